@@ -1,0 +1,39 @@
+# A thin front: scripts/ sets the machine up, and Meson and Ninja build.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+BUILD ?= build
+PACKAGES = scripts/build-packages.txt lab/host-packages.txt
+
+.PHONY: all compile demo check lint qtest bench clean check-packages
+
+all: compile
+	@"$(BUILD)/hfi-lab" image
+
+compile:
+	@scripts/install-packages $(PACKAGES)
+	@scripts/configure "$(BUILD)"
+	@ninja -C "$(BUILD)"
+
+demo: all
+	@"$(BUILD)/hfi-lab" demo
+
+check: check-packages all
+	@scripts/check "$(BUILD)"
+
+lint: check-packages compile
+	@scripts/lint "$(BUILD)"
+
+qtest: compile
+	@/usr/bin/meson test -C "$(BUILD)" --print-errorlogs
+
+bench: all
+	@HFI_BUILD="$(BUILD)" /usr/bin/python3 guest-tests/benchmark.py
+
+check-packages:
+	@scripts/install-packages $(PACKAGES) scripts/check-packages.txt
+
+clean:
+	rm -rf "$(BUILD)"
+
+.NOTPARALLEL:
