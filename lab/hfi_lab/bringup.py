@@ -1,0 +1,77 @@
+# Take started guests from boot to a working fabric.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
+from .capture import capture
+from .cards import CARDS
+from .config import SM_NODE, Config
+from .opafm import SM_LOG
+from .report import LabError, say
+from .state import Node
+
+# Several times what each takes on a busy two-core host, in seconds
+BOOT_TIMEOUT = 120
+STEP_TIMEOUT = 60
+
+
+class BringUp:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.card = CARDS[config.card]
+        self.start_time = time.monotonic()
+
+    def boot(self, nodes: list[Node]) -> None:
+        self._step("booting", nodes, "true", timeout=BOOT_TIMEOUT)
+        if self.config.share:
+            self._step("mounting /share", nodes, "hfi-node", "mount-share")
+        self._step(f"loading {self.card.module}", nodes,
+                   "hfi-node", self.card.load_step)
+
+    def connect(self, nodes: list[Node]) -> None:
+        # The SM looks only every 5 s at a port that was not yet in Init, and
+        # rests as long after a peer has failed to answer: so it starts last.
+        self._step("training the link", nodes, "hfi-node", "wait-init")
+        if self.card.needs_sm:
+            if not self.config.sm:
+                return
+            self._step("starting the subnet manager", [nodes[SM_NODE]],
+                       "hfi-node", "start-sm")
+            self._wait_for_sm(nodes)
+        self._step("waiting for IP", nodes[1:],
+                   "hfi-node", "wait-peer", nodes[0].name)
+
+    def say(self, message: str) -> None:
+        say(f"{time.monotonic() - self.start_time:4.1f} s  {message}")
+
+    def _wait_for_sm(self, nodes: list[Node]) -> None:
+        try:
+            self._step("waiting for Active", nodes, "hfi-node", "wait-active")
+        except LabError as error:
+            # The log is in the guest, and is about to go down with it.
+            copy = nodes[SM_NODE].path("opa-fm.log")
+            try:
+                log = capture(nodes[SM_NODE], "cat", SM_LOG, timeout=5)
+            except LabError:
+                raise error from None
+            with open(copy, "w") as file:
+                file.write(log)
+            raise LabError(f"{error}\nThe subnet manager's log is {copy}")
+
+    def _step(self, doing: str, nodes: list[Node], *argv: str,
+              timeout: float = STEP_TIMEOUT) -> None:
+        """Run a command on all the nodes at once; fail with the first."""
+        self.say(doing)
+        pool = ThreadPoolExecutor(len(nodes))
+        try:
+            for done in as_completed(
+                    [pool.submit(capture, node, *argv, timeout=timeout)
+                     for node in nodes]):
+                done.result()
+        except LabError as error:
+            raise LabError(f"while {doing}, {error}") from None
+        finally:
+            # What still runs ends when the caller stops the nodes.
+            pool.shutdown(wait=False)

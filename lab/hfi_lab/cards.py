@@ -1,0 +1,73 @@
+# What differs between the cards that a lab can have.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .config import Config
+
+# Both ends run in their node's folder.
+CABLE_SOCKET = "../n0/cable.sock"
+TCP_HOST = "127.0.0.1"
+RECONNECT = "reconnect-ms=200"
+
+
+@dataclass(frozen=True)
+class Card:
+    module: str                 # takes --modparam
+    load_step: str              # of the guest's hfi-node
+    needs_sm: bool
+    # The options of the card's -device, and QEMU's arguments for its cable
+    device: Callable[[int], str]
+    cable: Callable[[Config, int], list[str]]
+    # Under the port's sysfs folder
+    sent_counter: str
+    received_counter: str
+    error_counters: tuple[str, ...]
+
+
+def _chardev_cable(config: Config, node: int) -> list[str]:
+    address = (f"host={TCP_HOST},port={config.tcp_port},nodelay=on"
+               if config.tcp_port else f"path={CABLE_SOCKET}")
+    role = RECONNECT if node else "server=on,wait=off"
+    return ["-chardev", f"socket,id=cable,{address},{role}"]
+
+
+def _netdev_cable(config: Config, node: int) -> list[str]:
+    address = (f"addr.type=inet,addr.host={TCP_HOST},"
+               f"addr.port={config.tcp_port}" if config.tcp_port
+               else f"addr.type=unix,addr.path={CABLE_SOCKET}")
+    role = RECONNECT if node else "server=on"
+    return ["-netdev", f"stream,id=cable,{address},{role}"]
+
+
+def _hfi1_device(node: int) -> str:
+    return f"hfi1,chardev=cable,guid=0x{0x0011750101000001 + node:016x}"
+
+
+def _virtio_net_device(node: int) -> str:
+    # The timer batches packets: best for bandwidth. tx=bh is best for latency.
+    return (f"virtio-net-pci,netdev=cable,mac=52:54:00:00:00:{node + 1:02x},"
+            "romfile=,tx=timer,x-txtimer=2000000,rx_queue_size=1024")
+
+
+CARDS = {
+    "hfi1": Card(
+        module="hfi1", load_step="load-hfi1", needs_sm=True,
+        device=_hfi1_device, cable=_chardev_cable,
+        sent_counter="counters/port_xmit_packets",
+        received_counter="counters/port_rcv_packets",
+        error_counters=tuple(f"counters/{name}" for name in (
+            "port_rcv_errors", "port_rcv_remote_physical_errors",
+            "port_xmit_discards", "port_xmit_constraint_errors",
+            "port_rcv_constraint_errors", "local_link_integrity_errors",
+            "excessive_buffer_overrun_errors"))),
+    "rxe": Card(
+        module="rdma_rxe", load_step="load-rxe", needs_sm=False,
+        device=_virtio_net_device, cable=_netdev_cable,
+        sent_counter="hw_counters/sent_pkts",
+        received_counter="hw_counters/rcvd_pkts",
+        error_counters=tuple(f"hw_counters/{name}" for name in (
+            "send_err", "out_of_seq_request", "retry_exceeded_err"))),
+}

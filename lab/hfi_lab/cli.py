@@ -1,0 +1,126 @@
+# hfi-lab's command line.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+import argparse
+import signal
+
+from .report import LabError, say
+from .state import Lab
+
+# So that a script can tell the lab's failure from its command's, as with env
+EXEC_FAILURE = 125
+
+
+def _add_up_options(parser: argparse.ArgumentParser) -> None:
+    def repeatable(option: str, metavar: str, text: str) -> None:
+        parser.add_argument(option, action="append", default=[],
+                            metavar=metavar, help=f"{text}; may be repeated")
+
+    parser.add_argument("--card", default="hfi1", metavar="hfi1|rxe",
+                        help="rxe is Soft-RoCE over virtio-net, for "
+                        "comparison (default: hfi1)")
+    parser.add_argument("--kernel", default="6.12", metavar="6.12|6.1|PATH",
+                        help="Debian's kernel, or a built kernel tree "
+                        "(default: 6.12)")
+    repeatable("--modparam", "'K=V ...'", "parameters for the card's driver")
+    repeatable("--device-opt", "K=V", "a property for every card")
+    parser.add_argument("--share", metavar="DIR",
+                        help="a host folder, at /share in every guest")
+    parser.add_argument("--no-sm", action="store_true",
+                        help="start no subnet manager; return at Init")
+    parser.add_argument("--cable", choices=("shm", "tcp"), default="shm",
+                        help="shared memory, or TCP on loopback "
+                        "(default: shm)")
+    repeatable("--trace", "PATTERN", "QEMU trace events, for nX/qemu.log")
+    repeatable("--qemu-arg", "ARG", "one more word for every QEMU, as in "
+               "--qemu-arg=-smp --qemu-arg=2")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="hfi-lab", description="Boot and drive a small cluster of "
+        "guests, n0 and n1. $HFI_LAB_DIR picks the lab's state folder.")
+    commands = parser.add_subparsers(dest="command", required=True,
+                                     metavar="COMMAND")
+
+    def command(name: str, text: str,
+                node: bool = False) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=text, description=text)
+        if node:
+            subparser.add_argument("node", metavar="NODE")
+        return subparser
+
+    _add_up_options(command("up", "start the lab and wait for its fabric"))
+    command("exec", "run a command in a guest", node=True).add_argument(
+        "argv", nargs=argparse.REMAINDER, metavar="-- CMD [ARG...]")
+    command("shell", "open a shell in a guest", node=True)
+    command("status", "show each port's state and counters").add_argument(
+        "--json", action="store_true", help="print JSON")
+    command("qmp", "send one QMP command and print the reply",
+            node=True).add_argument("json", metavar="JSON")
+    command("restart", "start a node afresh, whether it runs or not",
+            node=True)
+    command("down", "stop the lab")
+    _add_up_options(command("demo", "move data in a lab of its own"))
+    command("image", "build the guest image, unless it is in the cache")
+    return parser
+
+
+def _use_lab(args: argparse.Namespace) -> int:
+    """Run a command that only talks to the lab, so has nothing to undo."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    lab = Lab()
+    # Imports wait for their command, so that exec starts quickly.
+    if args.command == "exec":
+        from .execute import execute
+        return execute(lab.node(args.node), args.argv)
+    if args.command == "shell":
+        from .terminal import shell
+        return shell(lab.node(args.node))
+    if args.command == "qmp":
+        from .qmp import print_reply
+        return print_reply(lab.node(args.node), args.json)
+    from .status import print_status
+    print_status(lab, args.json)
+    return 0
+
+
+def _manage_lab(args: argparse.Namespace, build_dir: str) -> int:
+    from pathlib import Path
+
+    from . import demo, image, kernel, lifecycle, options
+
+    lifecycle.raise_on_interrupt()
+    build = Path(build_dir)
+    if args.command == "up":
+        lifecycle.up(Lab(), build, options.config_from(args))
+    elif args.command == "restart":
+        lifecycle.restart(Lab(), build, Lab().node(args.node))
+    elif args.command == "down":
+        lifecycle.down(Lab())
+    elif args.command == "demo":
+        demo.demo(build, options.config_from(args))
+    else:
+        for series in kernel.DEBIAN_SERIES:
+            kernel.prepare_kernel(series, image.guest_image())
+    return 0
+
+
+def main(build_dir: str) -> int:
+    parser = _parser()
+    args = parser.parse_args()
+    if args.command == "exec" and not args.argv:
+        parser.error("exec needs a command: hfi-lab exec NODE -- CMD [ARG...]")
+    try:
+        if args.command in ("exec", "shell", "qmp", "status"):
+            return _use_lab(args)
+        return _manage_lab(args, build_dir)
+    except KeyboardInterrupt:
+        say("interrupted")
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        return 128 + signal.SIGPIPE
+    except (LabError, OSError) as error:
+        say(str(error))
+        return EXEC_FAILURE if args.command in ("exec", "shell") else 1

@@ -1,0 +1,106 @@
+# The guests' root file system, made from Debian's packages alone.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from .cache import cached
+from .report import LabError, log_end, quote, say
+from .tools import run_tool
+
+SUITE = "bookworm"
+ROOT_IMAGE = "root.squashfs"
+PACKAGE_LIST = Path(__file__).parents[1] / "guest-packages.txt"
+
+# Drivers for hardware that no lab has are most of a kernel package.
+UNUSED_MODULES = ("sound", "drivers/gpu", "drivers/media", "drivers/iio",
+                  "drivers/staging", "drivers/net/wireless",
+                  "drivers/net/ethernet")
+UNUSED_PATHS = (
+    "/usr/share/man/*", "/usr/share/locale/*", "/usr/share/info/*",
+    # The lab brings its own initramfs.
+    "/etc/kernel/postinst.d/initramfs-tools",
+    *(f"/lib/modules/*/kernel/{folder}/*" for folder in UNUSED_MODULES))
+
+# LZ4 is the quickest both to write and for an emulated CPU to read.
+SQUASHFS_OPTIONS = ("-comp", "lz4", "-no-xattrs", "-quiet", "-no-progress")
+
+# What apt needs to reach and accept the mirror, as the host has it set.
+HOST_APT_SETTINGS = ("Acquire::http", "Acquire::https", "Acquire::Check-Date",
+                     "Acquire::Check-Valid-Until")
+
+
+def guest_image() -> Path:
+    """Return the folder that holds the root image, built if need be."""
+    options = [
+        "--variant=apt", "--architectures=amd64",
+        "--include=" + ",".join(PACKAGE_LIST.read_text().split()),
+        *(f"--dpkgopt=path-exclude={path}" for path in UNUSED_PATHS)]
+    return cached("guest-image", (SUITE, options, SQUASHFS_OPTIONS),
+                  lambda folder: _build(folder, options))
+
+
+def _apt_sources() -> list[str]:
+    """Return sources for the guest's suite on the host's own mirrors."""
+    targets = run_tool("apt-get", "indextargets", "--format",
+                       "$(REPO_URI) $(LABEL)", "Origin: Debian",
+                       "Created-By: Packages").decode().splitlines()
+    mirrors = {label: uri for uri, _, label in
+               (target.partition(" ") for target in targets)}
+    sources = []
+    for label, suite in (("Debian", SUITE),
+                         ("Debian-Security", f"{SUITE}-security")):
+        if label not in mirrors:
+            raise LabError(f"apt knows no {label} mirror: add one to its "
+                           "sources if need be, and run apt-get update")
+        sources.append(f"deb {mirrors[label]} {suite} main")
+    return sources
+
+
+def _build(folder: Path, options: list[str]) -> None:
+    say(f"building the guest image from Debian {SUITE}'s packages "
+        "(once, about two minutes)")
+    apt_settings = run_tool("apt-config", "dump", *HOST_APT_SETTINGS).decode()
+    bootstrap = [
+        "mmdebstrap", "--verbose", "--format=tar", *options,
+        *(f"--aptopt={line}" for line in apt_settings.splitlines()),
+        # A proxy's address can hold a password; keep it out of the image.
+        '--customize-hook=rm -f "$1/etc/apt/apt.conf.d/99mmdebstrap"',
+        SUITE, "-", *_apt_sources()]
+    log_path = str(folder / "build.log")
+    with (open(log_path, "ab") as log,
+          subprocess.Popen(bootstrap, stdin=subprocess.DEVNULL, stderr=log,
+                           stdout=subprocess.PIPE) as tar,
+          subprocess.Popen(["mksquashfs", "-", folder / ROOT_IMAGE, "-tar",
+                            *SQUASHFS_OPTIONS], stdin=tar.stdout, stdout=log,
+                           stderr=log) as squash):
+        assert tar.stdout
+        tar.stdout.close()
+        try:
+            _show_progress(squash, log_path)
+        except BaseException:
+            # mmdebstrap unmounts and removes its chroot before it exits.
+            tar.send_signal(signal.SIGINT)
+            tar.wait()
+            raise
+    if tar.returncode or squash.returncode:
+        raise LabError("could not build the guest image:"
+                       + quote(log_end(log_path)[-12:]))
+
+
+def _show_progress(process: "subprocess.Popen[bytes]", log_path: str) -> None:
+    start = time.monotonic()
+    while True:
+        try:
+            process.wait(10)
+            return
+        except subprocess.TimeoutExpired:
+            for line in log_end(log_path)[-1:]:
+                say(f"{time.monotonic() - start:4.0f} s  {line:.60}")
+
+
+def read_file(image: Path, path: str) -> bytes:
+    return run_tool("unsquashfs", "-cat", image / ROOT_IMAGE, path)

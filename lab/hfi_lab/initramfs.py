@@ -1,0 +1,67 @@
+# A node's initramfs: all of the guest that is ours and not Debian's.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+import os
+import tempfile
+from pathlib import Path
+
+from .cards import CARDS
+from .config import Config
+from .image import read_file
+from .kernel import BOOT_MODULES
+from .machine import Parts
+from .opafm import sm_config
+from .state import INITRAMFS, Node
+from .tools import run_tool
+
+GUEST_SOURCES = Path(__file__).parents[1] / "guest"
+
+
+def _programs(parts: Parts) -> dict[str, bytes]:
+    return {
+        "init": (GUEST_SOURCES / "init").read_bytes(),
+        "busybox": read_file(parts.image, "usr/bin/busybox"),
+        "overlay/usr/local/sbin/hfi-agent":
+            (parts.build / "lab/hfi-agent").read_bytes(),
+        "overlay/usr/local/sbin/hfi-node":
+            (GUEST_SOURCES / "hfi-node").read_bytes(),
+    }
+
+
+def _data_files(parts: Parts, config: Config, node: Node) -> dict[str, bytes]:
+    hosts = "127.0.0.1 localhost\n" + "".join(
+        f"192.0.2.{index + 1} n{index}\n"
+        for index in range(config.node_count))
+    files = {
+        "overlay/etc/hostname": f"{node.name}\n".encode(),
+        "overlay/etc/hosts": hosts.encode(),
+        "overlay/etc/resolv.conf": b"",
+        "overlay/etc/opa-fm/lab.xml": sm_config(parts.image),
+    }
+    if config.modparams:
+        files["overlay/etc/modprobe.d/hfi-lab.conf"] = os.fsencode(" ".join(
+            ["options", CARDS[config.card].module, *config.modparams, "\n"]))
+    for source, target in (
+            (parts.build / "firmware", "overlay/usr/lib/firmware"),
+            (parts.kernel / BOOT_MODULES, "modules")):
+        for path in source.iterdir():
+            files[f"{target}/{path.name}"] = path.read_bytes()
+    return files
+
+
+def write_initramfs(parts: Parts, config: Config, node: Node) -> None:
+    with tempfile.TemporaryDirectory(dir=node.folder) as scratch:
+        root = Path(scratch)
+        for files, mode in ((_programs(parts), 0o755),
+                            (_data_files(parts, config, node), 0o644)):
+            for name, content in files.items():
+                path = root / name
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
+                path.chmod(mode)
+        names = b"\0".join(bytes(path.relative_to(root))
+                           for path in sorted(root.rglob("*")))
+        Path(node.path(INITRAMFS)).write_bytes(run_tool(
+            "cpio", "--create", "--format=newc", "--null", "--owner=+0:+0",
+            stdin=names, cwd=root))

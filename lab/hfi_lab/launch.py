@@ -1,0 +1,72 @@
+# Start a node's QEMU and its relay.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+import os
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from . import processes
+from .config import Config
+from .initramfs import write_initramfs
+from .machine import Parts, qemu_command
+from .state import AGENT_SOCKET, CONSOLE_LOG, QEMU_LOG, STDERR_LOG, Node
+
+
+def remove_sockets(node: Node) -> None:
+    for path in Path(node.folder).glob("*.sock"):
+        path.unlink(missing_ok=True)
+
+
+def _prepare_folder(node: Node) -> None:
+    os.makedirs(node.folder, mode=0o700, exist_ok=True)
+    remove_sockets(node)
+    # The logs of the last run may be why the node is being started again.
+    for log in map(node.path, (CONSOLE_LOG, QEMU_LOG, STDERR_LOG)):
+        with suppress(FileNotFoundError):
+            os.replace(log, log + ".old")
+        Path(log).touch()
+
+
+def _host_cores(config: Config, node: Node) -> list[int]:
+    """Give each node cores of its own, if there are enough to go round."""
+    cores = sorted(os.sched_getaffinity(0))
+    if len(cores) < config.node_count:
+        return cores
+    return cores[node.index::config.node_count]
+
+
+def launch(parts: Parts, config: Config, node: Node, lifeline: int) -> None:
+    """Start the node. It is killed if the lifeline pipe closes unwritten."""
+    _prepare_folder(node)
+    write_initramfs(parts, config, node)
+
+    with ExitStack() as files:
+        log = files.enter_context(open(node.path(STDERR_LOG), "ab"))
+        qemu_end, relay_end = (files.enter_context(end)
+                               for end in socket.socketpair())
+        listener = files.enter_context(
+            node.open_socket(AGENT_SOCKET, listen=True))
+
+        def spawn(command: list[str], fds: list[int], folder: str) -> int:
+            return subprocess.Popen(
+                command, pass_fds=fds, cwd=folder, stdin=subprocess.DEVNULL,
+                stdout=log, stderr=log, start_new_session=True,
+                umask=0o077).pid
+
+        cores = ",".join(map(str, _host_cores(config, node)))
+        qemu = spawn(["taskset", "--cpu-list", cores,
+                      *qemu_command(parts, config, node.index,
+                                    qemu_end.fileno())],
+                     [qemu_end.fileno()], node.folder)
+        qemu_pidfd = os.pidfd_open(qemu)
+        files.callback(os.close, qemu_pidfd)
+        processes.record(node, qemu=qemu)
+
+        fds = [relay_end.fileno(), listener.fileno(), lifeline, qemu_pidfd]
+        relay = spawn([sys.executable, "-ES", "-m", f"{__package__}.relay",
+                       *map(str, fds)], fds, str(Path(__file__).parents[1]))
+        processes.record(node, qemu=qemu, relay=relay)

@@ -1,0 +1,126 @@
+# hfi-lab up, restart and down.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+import fcntl
+import os
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from . import processes
+from .bringup import BringUp
+from .config import Config
+from .image import guest_image
+from .kernel import prepare_kernel
+from .launch import launch, remove_sockets
+from .machine import Parts
+from .report import LabError, say
+from .state import INITRAMFS, PROCESSES, Lab, Node
+
+INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def raise_on_interrupt() -> None:
+    """Unwind on any request to end, and let no second one cut that short."""
+    def interrupt(*_: object) -> None:
+        for number in INTERRUPTS:
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for number in INTERRUPTS:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, interrupt)
+
+
+def up(lab: Lab, build: Path, config: Config,
+       then: Callable[[], None] = lambda: None) -> None:
+    """Start a lab. It stays up only if then() also succeeds."""
+    os.makedirs(lab.folder, mode=0o700, exist_ok=True)
+    with _locked(lab):
+        if any(map(processes.running, lab.nodes())):
+            raise LabError(f"a lab is already up in {lab.folder}; stop it "
+                           "with hfi-lab down, or set HFI_LAB_DIR")
+        _clear(lab)
+        parts = _parts(build, config)
+        nodes = [Node(lab, index) for index in range(config.node_count)]
+        with _on_trial(undo=lambda: _clear(lab)) as lifeline:
+            config.save(lab)
+            _start(lab, parts, config, nodes, lifeline)
+            then()
+
+
+def restart(lab: Lab, build: Path, node: Node) -> None:
+    with _locked(lab):
+        config = Config.load(lab)
+        parts = _parts(build, config)
+        processes.stop(node)
+        with _on_trial(undo=lambda: processes.stop(node)) as lifeline:
+            _start(lab, parts, config, [node], lifeline)
+
+
+def down(lab: Lab) -> None:
+    if os.path.isdir(lab.folder):
+        with _locked(lab):
+            _clear(lab)
+
+
+def _parts(build: Path, config: Config) -> Parts:
+    image = guest_image()
+    return Parts(build, image, prepare_kernel(config.kernel, image))
+
+
+def _start(lab: Lab, parts: Parts, config: Config, nodes: list[Node],
+           lifeline: int) -> None:
+    bring_up = BringUp(config)
+    for node in nodes:
+        launch(parts, config, node, lifeline)
+    bring_up.boot(nodes)
+    stopped = [node.name for node in lab.nodes()
+               if "qemu" not in processes.running(node)]
+    if stopped and len(nodes) < config.node_count:
+        bring_up.say(f"no link until {', '.join(stopped)} is restarted too")
+    else:
+        bring_up.connect(lab.nodes())
+        bring_up.say("ready")
+
+
+def _clear(lab: Lab) -> None:
+    """Stop every node and remove all but its logs."""
+    for node in reversed(lab.nodes()):
+        processes.stop(node)
+        remove_sockets(node)
+        for name in (INITRAMFS, PROCESSES):
+            Path(node.path(name)).unlink(missing_ok=True)
+    Path(lab.config_path).unlink(missing_ok=True)
+
+
+@contextmanager
+def _on_trial(undo: Callable[[], None]) -> Iterator[int]:
+    """Yield the nodes' lifeline, which ends them even if we are killed."""
+    lifeline, our_end = os.pipe()
+    try:
+        yield lifeline
+        # A byte for each relay to take, and many to spare
+        os.write(our_end, bytes(4096))
+    except BaseException:
+        undo()
+        raise
+    finally:
+        os.close(lifeline)
+        os.close(our_end)
+
+
+@contextmanager
+def _locked(lab: Lab) -> Iterator[None]:
+    folder = os.open(lab.folder, os.O_DIRECTORY)
+    try:
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            say(f"waiting for another hfi-lab to finish in {lab.folder}")
+            fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)

@@ -1,0 +1,76 @@
+# The QEMU command line of a node.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from .cards import CARDS
+from .config import Config
+from .image import ROOT_IMAGE
+from .kernel import KERNEL_IMAGE, MODULE_IMAGE
+from .state import CONSOLE_LOG, INITRAMFS, QEMU_LOG, QMP_SOCKET
+
+# TCG runs "rep movsb" and carry-less multiplication slower than plain code.
+CPU = "max,-erms,-fsrm,-fsrs,-pclmulqdq"
+MEMORY = "1G"
+KERNEL_ARGUMENTS = (
+    "console=ttyS0", "loglevel=5",
+    # With -no-reboot, a guest that has crashed ends its QEMU.
+    "panic=-1", "oops=panic",
+    "mitigations=off", "init_on_alloc=0", "hardened_usercopy=off",
+    # The first can fail on a busy host; the second takes seconds under TCG.
+    "no_timer_check", "cryptomgr.notests",
+)
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The folders of what a node is put together from."""
+    build: Path
+    image: Path
+    kernel: Path
+
+
+def _as_value(text: str | Path) -> str:
+    """Keep text from being read as more than one QEMU option."""
+    return str(text).replace(",", ",,")
+
+
+def _disk(path: Path) -> list[str]:
+    return ["-drive",
+            f"if=virtio,format=raw,readonly=on,file={_as_value(path)}"]
+
+
+def qemu_command(parts: Parts, config: Config, node: int,
+                 agent_fd: int) -> list[str]:
+    """Return the command, which is to be run in the node's folder."""
+    card = CARDS[config.card]
+    command = [
+        str(parts.build / "qemu-hfi"), "-name", f"n{node}",
+        "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
+        "-machine", "q35,sata=off,smbus=off,i8042=off,vmport=off",
+        "-cpu", CPU, "-m", MEMORY,
+        "-kernel", str(parts.kernel / KERNEL_IMAGE), "-initrd", INITRAMFS,
+        "-append", " ".join(KERNEL_ARGUMENTS),
+        "-serial", f"file:{CONSOLE_LOG}",
+        "-d", "guest_errors,unimp", "-D", QEMU_LOG,
+        "-qmp", f"unix:{QMP_SOCKET},server=on,wait=off",
+        "-chardev", f"socket,id=agent,fd={agent_fd}",
+        "-device", "virtio-serial-pci,max_ports=2",
+        "-device", "virtserialport,chardev=agent,nr=1",
+        "-device", "pcie-root-port,id=rp0,chassis=1",
+        *card.cable(config, node),
+        # Of two values for one property, QEMU takes the later.
+        "-device", ",".join([card.device(node), "id=hfi0", "bus=rp0",
+                             *map(_as_value, config.device_opts)]),
+        *_disk(parts.image / ROOT_IMAGE)]
+    if (parts.kernel / MODULE_IMAGE).exists():
+        command += _disk(parts.kernel / MODULE_IMAGE)
+    if config.share:
+        command += ["-fsdev", "local,id=share,security_model=none,"
+                    f"multidevs=remap,path={_as_value(config.share)}",
+                    "-device", "virtio-9p-pci,fsdev=share,mount_tag=share"]
+    for pattern in config.traces:
+        command += ["-trace", f"enable={_as_value(pattern)}"]
+    return command + config.qemu_args

@@ -1,0 +1,38 @@
+# The subnet manager's configuration, derived from the one Debian ships.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from .image import read_file
+
+SM_LOG = "/var/log/opa-fm.log"
+
+# Under <Common>. The shipped values suit thousands of fast machines.
+SETTINGS = {
+    "Shared/SubnetSize": "40",
+    "Shared/LogFile": SM_LOG,
+    "Shared/CoreDumpLimit": "0",
+    "Shared/SslSecurityEnable": "0",
+    # An emulated CPU answers too slowly for the stepped 35 ms retries.
+    "Sm/MinRespTimeout": "0",
+    "Sm/RespTimeout": "2000",
+    "Sm/PsThreads": "1",
+    # People bounce a lab's links on purpose.
+    "Sm/LongTermPortQuarantine/Enable": "0",
+    # The PM would poll, and now and then clear, the ports' counters.
+    "Pm/Start": "0",
+}
+
+
+def sm_config(image: Path) -> bytes:
+    config = ElementTree.fromstring(read_file(image, "etc/opa-fm/opafm.xml"))
+    for path, value in SETTINGS.items():
+        element = config
+        for tag in ("Common", *path.split("/")):
+            child = element.find(tag)
+            element = (ElementTree.SubElement(element, tag)
+                       if child is None else child)
+        element.text = value
+    return bytes(ElementTree.tostring(config))

@@ -1,0 +1,42 @@
+# Check the options of "up" and turn them into a configuration.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+import argparse
+import os
+import re
+import socket
+
+from .cards import CARDS, TCP_HOST
+from .config import Config
+from .kernel import check_kernel
+from .report import LabError
+
+
+def _settings(option: str, settings: list[str]) -> list[str]:
+    for setting in settings:
+        if not re.fullmatch(r"\w[\w.-]*=[^\n\\]*", setting, re.ASCII):
+            raise LabError(f"{option} takes KEY=VALUE, not {setting!r}")
+    return settings
+
+
+def _free_port() -> int:
+    with socket.create_server((TCP_HOST, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def config_from(args: argparse.Namespace) -> Config:
+    if args.card not in CARDS:
+        raise LabError(f"--card {args.card}: choose from {', '.join(CARDS)}")
+    if args.share is not None and not os.path.isdir(args.share):
+        raise LabError(f"--share {args.share}: no such folder")
+    return Config(
+        card=args.card,
+        kernel=check_kernel(args.kernel),
+        modparams=_settings("--modparam", " ".join(args.modparam).split()),
+        device_opts=_settings("--device-opt", args.device_opt),
+        share=args.share and os.path.abspath(args.share),
+        sm=not args.no_sm,
+        tcp_port=_free_port() if args.cable == "tcp" else None,
+        traces=args.trace,
+        qemu_args=args.qemu_arg)

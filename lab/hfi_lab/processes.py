@@ -1,0 +1,62 @@
+# The record of a node's processes, proof against a reused pid.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+import contextlib
+import json
+import os
+import select
+import signal
+from pathlib import Path
+
+from .state import PROCESSES, Node
+
+GRACE = 5
+
+
+def _identity(pid: int) -> str | None:
+    """Return what sets a live process apart from others with its pid."""
+    try:
+        stat = Path(f"/proc/{pid}/stat").read_bytes()
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+    fields = stat.rpartition(b")")[2].decode().split()
+    state, threads, start_time = fields[0], fields[17], fields[19]
+    if state == "Z" and threads == "1":
+        return None
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    return f"{boot}/{start_time}"
+
+
+def record(node: Node, **pids: int) -> None:
+    draft = Path(node.path(PROCESSES + ".new"))
+    draft.write_text(json.dumps({
+        role: {"pid": pid, "identity": _identity(pid) or "gone"}
+        for role, pid in pids.items()}))
+    draft.rename(node.path(PROCESSES))
+
+
+def running(node: Node) -> dict[str, int]:
+    """Return the pids, by role, of the recorded processes that still run."""
+    records = json.loads(Path(node.path(PROCESSES)).read_text())
+    return {role: entry["pid"] for role, entry in records.items()
+            if _identity(entry["pid"]) == entry["identity"]}
+
+
+def stop(node: Node) -> None:
+    for role, pid in running(node).items():
+        with contextlib.suppress(ProcessLookupError):
+            pidfd = os.pidfd_open(pid)
+            try:
+                # The pid may have changed hands just before it was opened.
+                if role in running(node):
+                    _end(pidfd)
+            finally:
+                os.close(pidfd)
+
+
+def _end(pidfd: int) -> None:
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        signal.pidfd_send_signal(pidfd, number)
+        if select.select([pidfd], [], [], GRACE)[0]:
+            return
