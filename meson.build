@@ -30,3 +30,6 @@ qemu_headers = declare_dependency(
   dependencies: glib)
 project_headers = include_directories('include')
 
+
+subdir('firmware-stub')
+subdir('lab')
