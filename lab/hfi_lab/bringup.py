@@ -40,8 +40,8 @@ class BringUp:
             self._step("starting the subnet manager", [nodes[SM_NODE]],
                        "hfi-node", "start-sm")
             self._wait_for_sm(nodes)
-        self._step("waiting for IP", nodes[1:],
-                   "hfi-node", "wait-peer", nodes[0].name)
+        self._step("waiting for IP", nodes[:1], "hfi-node", "wait-peer",
+                   *(f"n{port}" for port in range(1, self.config.port_count)))
 
     def say(self, message: str) -> None:
         say(f"{time.monotonic() - self.start_time:4.1f} s  {message}")

@@ -18,8 +18,11 @@ class Card:
     module: str                 # takes --modparam
     load_step: str              # of the guest's hfi-node
     needs_sm: bool
-    # The options of the card's -device, and QEMU's arguments for its cable
+    has_peer_property: bool
+    # The -device of the lab's Nth port, and the option that plugs it in
     device: Callable[[int], str]
+    plug: str
+    # QEMU's arguments for a node's end of the cable
     cable: Callable[[Config, int], list[str]]
     # Under the port's sysfs folder
     sent_counter: str
@@ -42,20 +45,21 @@ def _netdev_cable(config: Config, node: int) -> list[str]:
     return ["-netdev", f"stream,id=cable,{address},{role}"]
 
 
-def _hfi1_device(node: int) -> str:
-    return f"hfi1,chardev=cable,guid=0x{0x0011750101000001 + node:016x}"
+def _hfi1_device(port: int) -> str:
+    return f"hfi1,guid=0x{0x0011750101000001 + port:016x}"
 
 
-def _virtio_net_device(node: int) -> str:
+def _virtio_net_device(port: int) -> str:
     # The timer batches packets: best for bandwidth. tx=bh is best for latency.
-    return (f"virtio-net-pci,netdev=cable,mac=52:54:00:00:00:{node + 1:02x},"
+    return (f"virtio-net-pci,mac=52:54:00:00:00:{port + 1:02x},"
             "romfile=,tx=timer,x-txtimer=2000000,rx_queue_size=1024")
 
 
 CARDS = {
     "hfi1": Card(
         module="hfi1", load_step="load-hfi1", needs_sm=True,
-        device=_hfi1_device, cable=_chardev_cable,
+        has_peer_property=True,
+        device=_hfi1_device, plug="chardev=cable", cable=_chardev_cable,
         sent_counter="counters/port_xmit_packets",
         received_counter="counters/port_rcv_packets",
         error_counters=tuple(f"counters/{name}" for name in (
@@ -65,7 +69,8 @@ CARDS = {
             "excessive_buffer_overrun_errors"))),
     "rxe": Card(
         module="rdma_rxe", load_step="load-rxe", needs_sm=False,
-        device=_virtio_net_device, cable=_netdev_cable,
+        has_peer_property=False,
+        device=_virtio_net_device, plug="netdev=cable", cable=_netdev_cable,
         sent_counter="hw_counters/sent_pkts",
         received_counter="hw_counters/rcvd_pkts",
         error_counters=tuple(f"hw_counters/{name}" for name in (

@@ -29,9 +29,9 @@ def _add_up_options(parser: argparse.ArgumentParser) -> None:
                         help="a host folder, at /share in every guest")
     parser.add_argument("--no-sm", action="store_true",
                         help="start no subnet manager; return at Init")
-    parser.add_argument("--cable", choices=("shm", "tcp"), default="shm",
-                        help="shared memory, or TCP on loopback "
-                        "(default: shm)")
+    parser.add_argument("--cable", choices=("shm", "tcp", "peer"),
+                        default="shm", help="shared memory, TCP on loopback, "
+                        "or both cards in n0 (default: shm)")
     repeatable("--trace", "PATTERN", "QEMU trace events, for nX/qemu.log")
     repeatable("--qemu-arg", "ARG", "one more word for every QEMU, as in "
                "--qemu-arg=-smp --qemu-arg=2")

@@ -18,10 +18,19 @@ class Config:
     device_opts: list[str]
     share: str | None
     sm: bool
+    cable: str
     tcp_port: int | None    # of the cable; without one it is a UNIX socket
     traces: list[str]
     qemu_args: list[str]
-    node_count: int = 2
+    port_count: int = 2
+
+    @property
+    def cards_per_node(self) -> int:
+        return self.port_count if self.cable == "peer" else 1
+
+    @property
+    def node_count(self) -> int:
+        return self.port_count // self.cards_per_node
 
     def save(self, lab: Lab) -> None:
         with open(lab.config_path, "w") as file:

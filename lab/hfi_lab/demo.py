@@ -60,6 +60,8 @@ def _move_data(lab: Lab) -> None:
 
 
 def demo(build: Path, config: Config) -> None:
+    if config.node_count < 2 or not config.sm:
+        raise LabError("the demo needs two guests and a subnet manager")
     lab = Lab(tempfile.mkdtemp(prefix="hfi-demo-"))
     try:
         lifecycle.up(lab, build, config, then=lambda: _move_data(lab))

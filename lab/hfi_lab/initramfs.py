@@ -32,7 +32,7 @@ def _programs(parts: Parts) -> dict[str, bytes]:
 def _data_files(parts: Parts, config: Config, node: Node) -> dict[str, bytes]:
     hosts = "127.0.0.1 localhost\n" + "".join(
         f"192.0.2.{index + 1} n{index}\n"
-        for index in range(config.node_count))
+        for index in range(config.port_count))
     files = {
         "overlay/etc/hostname": f"{node.name}\n".encode(),
         "overlay/etc/hosts": hosts.encode(),

@@ -42,10 +42,25 @@ def _disk(path: Path) -> list[str]:
             f"if=virtio,format=raw,readonly=on,file={_as_value(path)}"]
 
 
+def _cards(config: Config, node: int) -> list[str]:
+    card = CARDS[config.card]
+    if config.cable == "peer":
+        arguments, plugs = [], ["peer=hfi1", "peer=hfi0"]
+    else:
+        arguments, plugs = card.cable(config, node), [card.plug]
+    for slot, plug in enumerate(plugs):
+        arguments += [
+            "-device", f"pcie-root-port,id=rp{slot},chassis={slot + 1}",
+            # Of two values for one property, QEMU takes the later.
+            "-device", ",".join([card.device(node + slot), plug,
+                                 f"id=hfi{slot}", f"bus=rp{slot}",
+                                 *map(_as_value, config.device_opts)])]
+    return arguments
+
+
 def qemu_command(parts: Parts, config: Config, node: int,
                  agent_fd: int) -> list[str]:
     """Return the command, which is to be run in the node's folder."""
-    card = CARDS[config.card]
     command = [
         str(parts.build / "qemu-hfi"), "-name", f"n{node}",
         "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
@@ -59,11 +74,7 @@ def qemu_command(parts: Parts, config: Config, node: int,
         "-chardev", f"socket,id=agent,fd={agent_fd}",
         "-device", "virtio-serial-pci,max_ports=2",
         "-device", "virtserialport,chardev=agent,nr=1",
-        "-device", "pcie-root-port,id=rp0,chassis=1",
-        *card.cable(config, node),
-        # Of two values for one property, QEMU takes the later.
-        "-device", ",".join([card.device(node), "id=hfi0", "bus=rp0",
-                             *map(_as_value, config.device_opts)]),
+        *_cards(config, node),
         *_disk(parts.image / ROOT_IMAGE)]
     if (parts.kernel / MODULE_IMAGE).exists():
         command += _disk(parts.kernel / MODULE_IMAGE)

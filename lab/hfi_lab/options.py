@@ -28,6 +28,8 @@ def _free_port() -> int:
 def config_from(args: argparse.Namespace) -> Config:
     if args.card not in CARDS:
         raise LabError(f"--card {args.card}: choose from {', '.join(CARDS)}")
+    if args.cable == "peer" and not CARDS[args.card].has_peer_property:
+        raise LabError(f"--card {args.card} cannot have --cable peer")
     if args.share is not None and not os.path.isdir(args.share):
         raise LabError(f"--share {args.share}: no such folder")
     return Config(
@@ -37,6 +39,7 @@ def config_from(args: argparse.Namespace) -> Config:
         device_opts=_settings("--device-opt", args.device_opt),
         share=args.share and os.path.abspath(args.share),
         sm=not args.no_sm,
+        cable=args.cable,
         tcp_port=_free_port() if args.cable == "tcp" else None,
         traces=args.trace,
         qemu_args=args.qemu_arg)

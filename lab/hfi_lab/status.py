@@ -3,6 +3,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 import json
+import re
 from dataclasses import asdict, dataclass
 
 from . import processes
@@ -21,52 +22,57 @@ class PortStatus:
     node: str
     pid: int | None     # of its QEMU
     state: str
+    device: str | None = None
     lid: int | None = None
     sent_packets: int | None = None
     received_packets: int | None = None
     errors: int | None = None
 
 
-def _read_port(node: Node, card: Card, port: PortStatus) -> None:
-    lines = capture(node, "hfi-node", "read-port", "state", "lid",
+def _read_ports(node: Node, pid: int, card: Card) -> list[PortStatus]:
+    devices: dict[str, dict[str, str]] = {}
+    for device, name, value in re.findall(
+            r"^(\w+)/ports/1/([\w/]+):(.*)$",
+            capture(node, "hfi-node", "read-ports", "state", "lid",
                     card.sent_counter, card.received_counter,
-                    *card.error_counters, timeout=TIMEOUT).splitlines()
-    if not lines:
-        port.state = "NoDriver"
-        return
-    files = dict(line.split(":", 1) for line in lines)
-    port.state = files["state"].rpartition(" ")[2].capitalize()
-    port.lid = int(files["lid"], 16)
-    port.sent_packets = int(files[card.sent_counter])
-    port.received_packets = int(files[card.received_counter])
-    port.errors = sum(int(files[name]) for name in card.error_counters)
+                    *card.error_counters, timeout=TIMEOUT), re.MULTILINE):
+        devices.setdefault(device, {})[name] = value
+    return [
+        PortStatus(node.name, pid, device=device,
+                   state=files["state"].rpartition(" ")[2].capitalize(),
+                   lid=int(files["lid"], 16),
+                   sent_packets=int(files[card.sent_counter]),
+                   received_packets=int(files[card.received_counter]),
+                   errors=sum(int(files[name])
+                              for name in card.error_counters))
+        for device, files in devices.items()]
 
 
-def _port_status(node: Node, card: Card) -> PortStatus:
-    port = PortStatus(node.name, processes.running(node).get("qemu"),
-                      "Unknown")
+def _node_status(node: Node, card: Card) -> list[PortStatus]:
+    pid = processes.running(node).get("qemu")
+    if not pid:
+        return [PortStatus(node.name, pid, "Stopped")]
     try:
-        if not port.pid:
-            port.state = "Stopped"
-        elif is_paused(node):
-            port.state = "Paused"
-        else:
-            _read_port(node, card, port)
+        if is_paused(node):
+            return [PortStatus(node.name, pid, "Paused")]
+        return (_read_ports(node, pid, card)
+                or [PortStatus(node.name, pid, "NoDriver")])
     except (LabError, KeyError, ValueError):
-        pass    # what a hung or confused guest did not tell stays unknown
-    return port
+        # The guest has hung, or its driver is just coming or going.
+        return [PortStatus(node.name, pid, "Unknown")]
 
 
 def print_status(lab: Lab, as_json: bool = False) -> None:
     lab.require_up()
     card = CARDS[Config.load(lab).card]
-    ports = [_port_status(node, card) for node in lab.nodes()]
+    ports = [port for node in lab.nodes() for port in _node_status(node, card)]
     if as_json:
         print(json.dumps([asdict(port) for port in ports], indent=2))
         return
     for port in ports:
         line = f"{port.node}  {port.state:6}"
-        if port.errors is not None:
-            line += (f"  LID {port.lid}  packets sent {port.sent_packets}, "
-                     f"received {port.received_packets}  errors {port.errors}")
+        if port.device:
+            line += (f"  {port.device}  LID {port.lid}  packets sent "
+                     f"{port.sent_packets}, received {port.received_packets}"
+                     f"  errors {port.errors}")
         print(line)
