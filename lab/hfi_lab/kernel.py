@@ -4,6 +4,7 @@
 
 import lzma
 import shutil
+import struct
 import tempfile
 from pathlib import Path
 
@@ -15,13 +16,16 @@ from .tools import run_tool
 DEBIAN_SERIES = ("6.12", "6.1")
 
 # What a prepared kernel's folder holds. Only a tree's has MODULE_IMAGE.
-KERNEL_IMAGE = "vmlinuz"
+KERNEL_IMAGE = "kernel"
 BOOT_MODULES = "boot-modules"
 MODULE_IMAGE = "modules.squashfs"
 
 BOOT_DRIVERS = ("virtio_pci", "virtio_blk", "virtio_console", "squashfs",
                 "overlay")
 TREE_IMAGE = "arch/x86/boot/bzImage"
+
+# setup_sects, payload_offset and payload_length of the x86 boot protocol
+BOOT_HEADER = struct.Struct("<B86xII")
 
 
 def check_kernel(choice: str) -> str:
@@ -38,7 +42,8 @@ def check_kernel(choice: str) -> str:
 def prepare_kernel(choice: str, image: Path) -> Path:
     """Return the folder of a kernel that is ready to boot."""
     if choice in DEBIAN_SERIES:
-        return cached("kernel", (image.name, choice, BOOT_DRIVERS),
+        return cached("kernel",
+                      (image.name, choice, KERNEL_IMAGE, BOOT_DRIVERS),
                       lambda folder: _from_image(folder, image, choice))
     tree = Path(choice)
     built = [(path, path.stat().st_mtime_ns)
@@ -52,8 +57,18 @@ def _from_image(folder: Path, image: Path, series: str) -> None:
         root = Path(scratch)
         run_tool("unsquashfs", "-force", "-dest", root, image / ROOT_IMAGE,
                  f"boot/vmlinuz-{series}.*", f"usr/lib/modules/{series}.*")
-        next(root.glob("boot/vmlinuz-*")).rename(folder / KERNEL_IMAGE)
+        (folder / KERNEL_IMAGE).write_bytes(
+            _unpack(next(root.glob("boot/vmlinuz-*")).read_bytes()))
         _copy_boot_modules(folder, root / "usr")
+
+
+def _unpack(bzimage: bytes) -> bytes:
+    """Return the ELF kernel, which TCG would take seconds to decompress."""
+    setup_sectors, offset, length = BOOT_HEADER.unpack_from(bzimage, 0x1f1)
+    start = (setup_sectors + 1) * 512 + offset
+    # zstd reads xz too. The payload's last word is its unpacked size.
+    return run_tool("zstd", "--decompress",
+                    stdin=bzimage[start:start + length - 4])
 
 
 def _from_tree(folder: Path, tree: Path) -> None:
