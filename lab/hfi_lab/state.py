@@ -42,8 +42,8 @@ class Node:
             else:
                 sock.connect(address)
         except (FileNotFoundError, ConnectionRefusedError):
-            raise LabError(f"{self.name} is not running; its logs are in "
-                           f"{self.folder}") from None
+            raise LabError(f"{self.name} is not running"
+                           + self.last_words()) from None
         finally:
             os.close(folder)
         return sock
