@@ -32,6 +32,8 @@ SQUASHFS_OPTIONS = ("-comp", "lz4", "-no-xattrs", "-quiet", "-no-progress")
 HOST_APT_SETTINGS = ("Acquire::http", "Acquire::https", "Acquire::Check-Date",
                      "Acquire::Check-Valid-Until")
 
+PROGRESS_LINES = ("I: ", "Get:", "Unpacking ", "Setting up ")
+
 
 def guest_image() -> Path:
     """Return the folder that holds the root image, built if need be."""
@@ -62,7 +64,7 @@ def _apt_sources() -> list[str]:
 
 def _build(folder: Path, options: list[str]) -> None:
     say(f"building the guest image from Debian {SUITE}'s packages "
-        "(once, about two minutes)")
+        "(once, a minute or two)")
     apt_settings = run_tool("apt-config", "dump", *HOST_APT_SETTINGS).decode()
     bootstrap = [
         "mmdebstrap", "--verbose", "--format=tar", *options,
@@ -98,7 +100,9 @@ def _show_progress(process: "subprocess.Popen[bytes]", log_path: str) -> None:
             process.wait(10)
             return
         except subprocess.TimeoutExpired:
-            for line in log_end(log_path)[-1:]:
+            steps = [line for line in log_end(log_path)
+                     if line.startswith(PROGRESS_LINES)]
+            for line in steps[-1:]:
                 say(f"{time.monotonic() - start:4.0f} s  {line:.60}")
 
 
