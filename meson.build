@@ -30,6 +30,14 @@ qemu_headers = declare_dependency(
   dependencies: glib)
 project_headers = include_directories('include')
 
+subdir('fabric')
+subdir('hw')
+
+# QEMU defines most of the plugin's symbols, so they stay undefined here.
+plugin = shared_module('qemu-hfi', link_whole: [models, qtest_accelerator])
+configure_file(input: 'scripts/qemu-hfi.in', output: 'qemu-hfi',
+               configuration: {'QEMU_VERSION': qemu_version})
 
 subdir('firmware-stub')
 subdir('lab')
+subdir('guest-tests')

@@ -1,0 +1,371 @@
+/*
+ * One end of a cable: lossless lanes and link training over a byte stream.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "fabric/cable.h"
+
+/*
+ * A peer that stops reading must not make the output grow, even if it goes
+ * on granting credit. Control frames get room beyond what packets may fill.
+ */
+#define PACKET_BACKLOG_LIMIT (1024 * 1024)
+#define CONTROL_BACKLOG_LIMIT (PACKET_BACKLOG_LIMIT + 2 * RING_MAX_PACKET)
+
+/* A sender that waits for credit has far more than this outstanding. */
+#define CREDIT_BATCH (RING_BYTES / 4)
+
+G_STATIC_ASSERT(CABLE_LANE_IDLE + 1 == RING_LANES);
+
+static bool is_connected(const Cable *cable)
+{
+    return cable->state == CABLE_SHARED_MEMORY || cable->state == CABLE_STREAM;
+}
+
+static G_GNUC_PRINTF(2, 3) void fail(Cable *cable, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    cable->error = g_strdup_vprintf(format, args);
+    va_end(args);
+    cable->state = CABLE_BROKEN;
+    link_peer_gone(&cable->link);
+}
+
+static size_t backlog(const Cable *cable)
+{
+    return cable->output->len - cable->output_written;
+}
+
+static void queue_frame(Cable *cable, WireHeader header, const void *body)
+{
+    g_byte_array_append(cable->output, (uint8_t *)&header, sizeof(header));
+    g_byte_array_append(cable->output, body, header.length);
+}
+
+void cable_open(Cable *cable, bool may_share)
+{
+    WireHello hello = { WIRE_MAGIC, WIRE_VERSION, WIRE_FABRIC_OMNI_PATH };
+
+    cable->may_share = may_share;
+    cable->output = g_byte_array_new();
+    cable->rx_fd = ring_memory_create();
+    if (cable->rx_fd >= 0) {
+        cable->rx.memory = ring_memory_map(cable->rx_fd);
+    }
+    if (!cable->rx.memory) {
+        fail(cable, "cannot allocate its rings: %s", g_strerror(errno));
+        return;
+    }
+    cable->stream_rx.memory = cable->rx.memory;
+    cable->state = CABLE_AWAITING_HELLO;
+    queue_frame(cable, (WireHeader) { WIRE_HELLO, .length = sizeof(hello) },
+                &hello);
+}
+
+void cable_close(Cable *cable)
+{
+    Link link = cable->link;
+
+    if (cable->state == CABLE_CLOSED) {
+        return;
+    }
+    g_clear_pointer(&cable->rx.memory, ring_memory_unmap);
+    g_clear_pointer(&cable->tx.memory, ring_memory_unmap);
+    if (cable->rx_fd >= 0) {
+        close(cable->rx_fd);
+    }
+    g_byte_array_unref(cable->output);
+    g_free(cable->error);
+    *cable = (Cable) { .link = link };
+    link_peer_gone(&cable->link);
+}
+
+int cable_offer(const Cable *cable)
+{
+    return cable->may_share ? cable->rx_fd : -1;
+}
+
+/*
+ * The peer queued an earlier link's packets before the state that paired
+ * us, and sends no new ones until we accept: all that is here is stale.
+ */
+static void discard_stale_packets(Cable *cable)
+{
+    if (cable->link.just_paired) {
+        cable->link.just_paired = false;
+        ring_discard_all(&cable->rx);
+        cable->popped = true;
+    }
+}
+
+void cable_link_poll(Cable *cable, const LinkIdentity *identity)
+{
+    link_poll(&cable->link, identity);
+    discard_stale_packets(cable);
+}
+
+static void receive_hello(Cable *cable, int fd)
+{
+    WireHello hello;
+
+    memcpy(&hello, cable->frame.body, sizeof(hello));
+    if (memcmp(hello.magic, WIRE_MAGIC, sizeof(hello.magic))) {
+        fail(cable, "the peer does not speak the cable protocol");
+    } else if (hello.version != WIRE_VERSION) {
+        fail(cable, "the peer speaks cable protocol version %u, and this "
+             "end version %u", hello.version, WIRE_VERSION);
+    } else if (hello.fabric != WIRE_FABRIC_OMNI_PATH) {
+        fail(cable, "the peer is not an Omni-Path port");
+    } else {
+        if (cable->may_share && fd >= 0) {
+            cable->tx.memory = ring_memory_map(fd);
+        }
+        cable->state = CABLE_AWAITING_ACCEPT;
+        queue_frame(cable, (WireHeader) {
+            WIRE_ACCEPT, .flags = cable->tx.memory ? WIRE_ACCEPT_MAPPED : 0,
+        }, NULL);
+    }
+}
+
+static void receive_accept(Cable *cable, int fd)
+{
+    if (!(cable->frame.header.flags & WIRE_ACCEPT_MAPPED)) {
+        g_clear_pointer(&cable->tx.memory, ring_memory_unmap);
+    }
+    cable->state = cable->tx.memory ? CABLE_SHARED_MEMORY : CABLE_STREAM;
+    cable->link.changed = true;
+}
+
+static void receive_link(Cable *cable, int fd)
+{
+    LinkEnd peer;
+
+    memcpy(&peer, cable->frame.body, sizeof(peer));
+    if (peer.phase > LINK_ACCEPTED) {
+        fail(cable, "the peer is in unknown link phase %u", peer.phase);
+        return;
+    }
+    link_peer_changed(&cable->link, &peer);
+    discard_stale_packets(cable);
+}
+
+static void receive_packet(Cable *cable, int fd)
+{
+    const WireHeader *header = &cable->frame.header;
+    RingPacket packet = { cable->frame.body, header->length, header->flags };
+
+    if (header->lane >= RING_LANES ||
+        ring_push(&cable->stream_rx, header->lane, &packet) != RING_OK) {
+        fail(cable, "the peer sent on lane %u without credit", header->lane);
+    }
+}
+
+static void receive_credit(Cable *cable, int fd)
+{
+    WireCredit *credit = &cable->credit_received;
+
+    memcpy(credit, cable->frame.body, sizeof(*credit));
+    for (unsigned lane = 0; lane < RING_LANES; lane++) {
+        if (cable->tx.position[lane] - credit->consumed[lane] > RING_BYTES) {
+            fail(cable, "the peer invented credit on lane %u", lane);
+            return;
+        }
+    }
+}
+
+#define IN_STATE(state) (1u << CABLE_##state)
+
+static const struct FrameRule {
+    unsigned states;
+    uint32_t min_length;
+    uint32_t max_length;
+    void (*receive)(Cable *cable, int fd);
+} frame_rules[] = {
+    [WIRE_HELLO] = { IN_STATE(AWAITING_HELLO), sizeof(WireHello),
+                     sizeof(WireHello), receive_hello },
+    [WIRE_ACCEPT] = { IN_STATE(AWAITING_ACCEPT), 0, 0, receive_accept },
+    [WIRE_LINK] = { IN_STATE(SHARED_MEMORY) | IN_STATE(STREAM),
+                    sizeof(LinkEnd), sizeof(LinkEnd), receive_link },
+    [WIRE_DOORBELL] = { IN_STATE(SHARED_MEMORY) },
+    [WIRE_PACKET] = { IN_STATE(STREAM), 0, RING_MAX_PACKET, receive_packet },
+    [WIRE_CREDIT] = { IN_STATE(STREAM), sizeof(WireCredit),
+                      sizeof(WireCredit), receive_credit },
+};
+
+static bool check_frame_header(Cable *cable)
+{
+    const WireHeader *header = &cable->frame.header;
+
+    if (header->type < G_N_ELEMENTS(frame_rules)) {
+        const struct FrameRule *rule = &frame_rules[header->type];
+
+        if ((rule->states & (1u << cable->state)) &&
+            header->length >= rule->min_length &&
+            header->length <= rule->max_length) {
+            return true;
+        }
+    }
+    if (cable->state == CABLE_AWAITING_HELLO) {
+        fail(cable, "the peer does not speak the cable protocol");
+    } else {
+        fail(cable, "the peer sent an unexpected frame of type %u and "
+             "length %u", header->type, header->length);
+    }
+    return false;
+}
+
+static size_t frame_size(const Cable *cable)
+{
+    return sizeof(WireHeader) + (cable->frame_filled < sizeof(WireHeader) ?
+                                 0 : cable->frame.header.length);
+}
+
+void cable_input(Cable *cable, const uint8_t *data, size_t length, int fd)
+{
+    while (length && cable->state != CABLE_CLOSED &&
+           cable->state != CABLE_BROKEN) {
+        size_t part = MIN(length, frame_size(cable) - cable->frame_filled);
+
+        memcpy((uint8_t *)&cable->frame + cable->frame_filled, data, part);
+        cable->frame_filled += part;
+        data += part;
+        length -= part;
+
+        if (cable->frame_filled == sizeof(WireHeader) &&
+            !check_frame_header(cable)) {
+            return;
+        }
+        if (cable->frame_filled == frame_size(cable)) {
+            const struct FrameRule *rule =
+                &frame_rules[cable->frame.header.type];
+
+            cable->frame_filled = 0;
+            if (rule->receive) {
+                rule->receive(cable, fd);
+            }
+        }
+    }
+}
+
+static void queue_doorbell(Cable *cable)
+{
+    bool wanted = cable->pushed && ring_take_packets_wanted(&cable->tx);
+
+    wanted |= cable->popped && ring_take_room_wanted(&cable->rx);
+    /* Output that is still waiting will wake the peer anyway. */
+    if (wanted && !backlog(cable)) {
+        queue_frame(cable, (WireHeader) { WIRE_DOORBELL }, NULL);
+    }
+}
+
+static void queue_credit(Cable *cable)
+{
+    WireCredit *credit = &cable->credit_given;
+
+    for (unsigned lane = 0; cable->popped && lane < RING_LANES; lane++) {
+        if (cable->rx.position[lane] - credit->consumed[lane] >= CREDIT_BATCH) {
+            memcpy(credit->consumed, cable->rx.position, sizeof(*credit));
+            queue_frame(cable, (WireHeader) {
+                WIRE_CREDIT, .length = sizeof(*credit),
+            }, credit);
+        }
+    }
+}
+
+static void queue_control_frames(Cable *cable)
+{
+    if (cable->link.changed) {
+        cable->link.changed = false;
+        queue_frame(cable, (WireHeader) {
+            WIRE_LINK, .length = sizeof(LinkEnd),
+        }, &cable->link.local);
+    }
+    if (cable->state == CABLE_SHARED_MEMORY) {
+        queue_doorbell(cable);
+    } else {
+        queue_credit(cable);
+    }
+    cable->pushed = false;
+    cable->popped = false;
+}
+
+size_t cable_output(Cable *cable, const uint8_t **data)
+{
+    if (cable->state == CABLE_CLOSED) {
+        return 0;
+    }
+    if (is_connected(cable) && backlog(cable) < CONTROL_BACKLOG_LIMIT) {
+        queue_control_frames(cable);
+    }
+    *data = cable->output->data + cable->output_written;
+    return backlog(cable);
+}
+
+void cable_output_written(Cable *cable, size_t length)
+{
+    cable->output_written += length;
+    /* Moving no more than was written keeps the cost linear. */
+    if (cable->output_written >= backlog(cable)) {
+        g_byte_array_remove_range(cable->output, 0, cable->output_written);
+        cable->output_written = 0;
+    }
+}
+
+static RingResult send_on_stream(Cable *cable, unsigned lane,
+                                 const RingPacket *packet)
+{
+    uint32_t end = cable->tx.position[lane] + ring_footprint(packet->length);
+
+    if (end - cable->credit_received.consumed[lane] > RING_BYTES ||
+        backlog(cable) > PACKET_BACKLOG_LIMIT) {
+        return RING_WAIT;
+    }
+    cable->tx.position[lane] = end;
+    queue_frame(cable, (WireHeader) {
+        WIRE_PACKET, lane, packet->flags, packet->length,
+    }, packet->data);
+    return RING_OK;
+}
+
+static bool ring_succeeded(Cable *cable, unsigned lane, RingResult result)
+{
+    if (result == RING_CORRUPT) {
+        fail(cable, "the peer corrupted the ring of lane %u", lane);
+    }
+    return result == RING_OK;
+}
+
+bool cable_send(Cable *cable, unsigned lane, const RingPacket *packet)
+{
+    cable->pushed = true;
+    return is_connected(cable) &&
+           ring_succeeded(cable, lane, cable->state == CABLE_STREAM ?
+                          send_on_stream(cable, lane, packet) :
+                          ring_push(&cable->tx, lane, packet));
+}
+
+bool cable_peek(Cable *cable, unsigned lane, RingPacket *packet)
+{
+    return is_connected(cable) &&
+           ring_succeeded(cable, lane, ring_peek(&cable->rx, lane, packet));
+}
+
+void cable_pop(Cable *cable, unsigned lane, const RingPacket *packet)
+{
+    ring_pop(&cable->rx, lane, packet);
+    cable->popped = true;
+}
+
+void cable_want_packets(Cable *cable)
+{
+    if (cable->state == CABLE_SHARED_MEMORY) {
+        ring_want_packets(&cable->rx);
+    }
+}

@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+fabric_sources = files('cable.c', 'link.c', 'packet.c', 'ring.c')

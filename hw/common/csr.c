@@ -1,0 +1,183 @@
+/*
+ * 64-bit control and status registers, described by tables.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "qemu/bitops.h"
+#include "qemu/units.h"
+#include "hw/common/csr.h"
+#include "hw/common/log.h"
+#include "trace.h"
+
+#define PAGE_BYTES (4 * KiB)
+
+typedef struct CsrRow {
+    const CsrInfo *info;
+    const CsrBlock *block;
+    unsigned elements;
+    unsigned count;         /* over all units */
+    size_t first_value;     /* in CsrFile.values, without a field */
+} CsrRow;
+
+typedef struct CsrSlot {
+    uint16_t row;           /* 0 where there is no register */
+    uint8_t unit;
+    uint8_t element;
+} CsrSlot;
+
+struct CsrMap {
+    GArray *rows;
+    CsrSlot **pages;        /* the space is large and nearly empty */
+    size_t values;
+};
+
+static void map_row(CsrMap *map, const CsrBlock *block, const CsrInfo *info)
+{
+    unsigned units = block->units ?: 1;
+    CsrRow row = { info, block, info->elements ?: 1 };
+
+    assert(units <= UINT8_MAX + 1 && row.elements <= UINT8_MAX + 1);
+    row.count = units * row.elements;
+    if (!info->field) {
+        row.first_value = map->values;
+        map->values += row.count;
+    }
+    for (unsigned index = 0; index < row.count; index++) {
+        CsrSlot slot = {
+            map->rows->len, index / row.elements, index % row.elements,
+        };
+        hwaddr addr = info->addr + slot.unit * block->addr_stride +
+                      slot.element * CSR_BYTES;
+        CsrSlot **page = &map->pages[addr / PAGE_BYTES];
+
+        if (!*page) {
+            *page = g_new0(CsrSlot, PAGE_BYTES / CSR_BYTES);
+        }
+        assert(!(*page)[addr % PAGE_BYTES / CSR_BYTES].row);
+        (*page)[addr % PAGE_BYTES / CSR_BYTES] = slot;
+    }
+    g_array_append_val(map->rows, row);
+}
+
+CsrMap *csr_map_new(const CsrBlock *const *blocks, size_t count, hwaddr size)
+{
+    CsrMap *map = g_new0(CsrMap, 1);
+
+    map->pages = g_new0(CsrSlot *, DIV_ROUND_UP(size, PAGE_BYTES));
+    map->rows = g_array_new(false, true, sizeof(CsrRow));
+    g_array_set_size(map->rows, 1);
+    for (size_t i = 0; i < count; i++) {
+        for (const CsrInfo *info = blocks[i]->rows; info->name; info++) {
+            map_row(map, blocks[i], info);
+        }
+    }
+    return map;
+}
+
+void csr_file_init(CsrFile *file, const CsrMap *map, DeviceState *device)
+{
+    *file = (CsrFile) { map, device, g_new0(uint64_t, map->values) };
+}
+
+void csr_file_destroy(CsrFile *file)
+{
+    g_clear_pointer(&file->values, g_free);
+}
+
+static uint64_t *storage_of(CsrFile *file, const CsrRow *row, unsigned unit,
+                            unsigned element)
+{
+    if (!row->info->field) {
+        return &file->values[row->first_value + (size_t)unit * row->elements +
+                             element];
+    }
+    return (uint64_t *)((char *)file->device + row->info->field +
+                        unit * row->block->field_stride) + element;
+}
+
+void csr_reset(CsrFile *file, unsigned domain)
+{
+    for (unsigned i = 1; i < file->map->rows->len; i++) {
+        const CsrRow *row = &g_array_index(file->map->rows, CsrRow, i);
+
+        if (row->block->domain != domain) {
+            continue;
+        }
+        for (unsigned index = 0; index < row->count; index++) {
+            *storage_of(file, row, index / row->elements,
+                        index % row->elements) = row->info->reset;
+        }
+    }
+}
+
+static bool decode(CsrFile *file, hwaddr addr, CsrAccess *access)
+{
+    const CsrSlot *page = file->map->pages[addr / PAGE_BYTES];
+    CsrSlot slot = page ? page[addr % PAGE_BYTES / CSR_BYTES] : (CsrSlot) {};
+    const CsrRow *row = &g_array_index(file->map->rows, CsrRow, slot.row);
+
+    if (!slot.row) {
+        hfi_guest_error(file->device, "no register at offset 0x%" HWADDR_PRIx,
+                        addr);
+        return false;
+    }
+    *access = (CsrAccess) {
+        .device = file->device,
+        .info = row->info,
+        .index = slot.unit * row->elements + slot.element,
+        .storage = storage_of(file, row, slot.unit, slot.element),
+    };
+    return true;
+}
+
+uint64_t csr_read(CsrFile *file, hwaddr addr, unsigned size)
+{
+    CsrAccess access;
+    uint64_t value;
+
+    if (!decode(file, addr, &access)) {
+        return 0;
+    }
+    if (access.info->read) {
+        value = access.info->read(&access);
+    } else {
+        value = access.info->write_only ? 0 : *access.storage;
+    }
+    trace_hfi_csr_read(hfi_name(file->device), access.info->name, access.index,
+                       value);
+    return extract64(value, addr % CSR_BYTES * BITS_PER_BYTE,
+                     size * BITS_PER_BYTE);
+}
+
+void csr_write(CsrFile *file, hwaddr addr, uint64_t value, unsigned size)
+{
+    const CsrInfo *info;
+    CsrAccess access;
+
+    if (!decode(file, addr, &access)) {
+        return;
+    }
+    info = access.info;
+    trace_hfi_csr_write(hfi_name(file->device), info->name, access.index,
+                        value);
+    if (size != CSR_BYTES) {
+        hfi_guest_error(file->device, "%s[%u]: %u-byte write to a 64-bit "
+                        "register", info->name, access.index, size);
+        return;
+    }
+    if (!(info->rw | info->w1c | info->w1s) && !info->write) {
+        hfi_guest_error(file->device, "%s[%u]: write of 0x%" PRIx64 " to a "
+                        "read-only register", info->name, access.index, value);
+        return;
+    }
+
+    access.old = *access.storage;
+    access.value = value;
+    *access.storage = (access.old & ~info->rw & ~(value & info->w1c)) |
+                      (value & (info->rw | info->w1s));
+    if (info->write) {
+        info->write(&access);
+    }
+}

@@ -1,0 +1,115 @@
+/*
+ * Omni-Path HFI 100: the blocks put together behind BAR 0.
+ *
+ * The card has no thread. It sends within the guest's register writes, and
+ * receives when its port calls hfi1_chip_service() from the main loop.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "hfi1.h"
+#include "trace.h"
+
+static const CsrBlock *const csr_blocks[] = {
+    &hfi1_cce_csrs, &hfi1_interrupt_csrs,
+    &hfi1_asic_csrs, &hfi1_misc_csrs, &hfi1_eprom_csrs, &hfi1_qsfp_csrs,
+    &hfi1_dc_csrs, &hfi1_8051_csrs, &hfi1_link_csrs,
+    &hfi1_egress_csrs, &hfi1_pio_csrs, &hfi1_send_context_csrs,
+    &hfi1_sdma_csrs, &hfi1_sdma_engine_csrs,
+    &hfi1_rx_csrs, &hfi1_rcv_context_csrs, &hfi1_rcv_user_csrs,
+    &hfi1_counter_csrs, &hfi1_port_counter_csrs,
+};
+
+void hfi1_chip_finish(Hfi1State *s)
+{
+    hfi_port_flush(&s->port);
+    /* Last, since a message may be aimed at anything, even our own reset. */
+    hfi1_interrupts_send(s);
+}
+
+void hfi1_chip_service(DeviceState *device)
+{
+    Hfi1State *s = container_of(device, Hfi1State, parent_obj.qdev);
+
+    /* What the peer sent before it took the link down still arrives. */
+    if (!link_is_up(&s->port.cable->link)) {
+        hfi1_rx_service(s);
+        hfi1_qsfp_update(s);
+    }
+    hfi1_link_service(s);
+    hfi1_rx_service(s);
+    hfi1_egress_resume(s);
+    hfi1_chip_finish(s);
+}
+
+static uint64_t csr_region_read(void *opaque, hwaddr addr, unsigned size)
+{
+    Hfi1State *s = opaque;
+
+    return csr_read(&s->csrs, addr, size);
+}
+
+static void csr_region_write(void *opaque, hwaddr addr, uint64_t value,
+                             unsigned size)
+{
+    Hfi1State *s = opaque;
+
+    csr_write(&s->csrs, addr, value, size);
+    hfi1_chip_finish(s);
+}
+
+static const MemoryRegionOps csr_ops = {
+    .read = csr_region_read,
+    .write = csr_region_write,
+    .endianness = DEVICE_LITTLE_ENDIAN,
+    .valid.max_access_size = CSR_BYTES,
+    .impl.max_access_size = CSR_BYTES,
+};
+
+void hfi1_chip_reset(Hfi1State *s, bool whole_card)
+{
+    trace_hfi1_reset(hfi_name(s), whole_card);
+    if (whole_card) {
+        csr_reset(&s->csrs, HFI1_RESET_ASIC);
+    }
+    hfi1_dc_reset(s);
+    csr_reset(&s->csrs, HFI1_RESET_CORE);
+    bitmap_zero(s->cce.vectors_due, HFI1_MSIX_VECTORS);
+    hfi1_qsfp_reset(s);
+    hfi1_pio_reset(s);
+    hfi1_sdma_reset(s);
+    memset(s->rx.array, 0, sizeof(s->rx.array));
+    s->link.host_busy = HFI1_HOST_STARTING_SDMA;
+    s->egress.stalled_lanes = 0;
+    /* The peer is told from the main loop. */
+    hfi_port_kick(&s->port);
+}
+
+void hfi1_chip_realize(Hfi1State *s)
+{
+    static const CsrMap *map;
+
+    map = map ?: csr_map_new(csr_blocks, ARRAY_SIZE(csr_blocks), HFI1_PIO);
+    csr_file_init(&s->csrs, map, DEVICE(s));
+
+    memory_region_init_io(&s->csr_region, OBJECT(s), &csr_ops, s, "hfi1.csr",
+                          HFI1_PIO);
+    memory_region_init_io(&s->rcv_array_region, OBJECT(s), &hfi1_rcv_array_ops,
+                          s, "hfi1.rcvarray", sizeof(s->rx.array));
+    memory_region_init_io(&s->pio_region, OBJECT(s), &hfi1_pio_ops, s,
+                          "hfi1.pio", HFI1_BAR_BYTES - HFI1_PIO);
+    memory_region_add_subregion_overlap(&s->bar, 0, &s->csr_region, -1);
+    memory_region_add_subregion(&s->bar, HFI1_RCV_ARRAY, &s->rcv_array_region);
+    memory_region_add_subregion(&s->bar, HFI1_PIO, &s->pio_region);
+
+    hfi1_qsfp_realize(s);
+    hfi1_link_realize(s);
+}
+
+void hfi1_chip_unrealize(Hfi1State *s)
+{
+    bitmap_zero(s->cce.vectors_due, HFI1_MSIX_VECTORS);
+    hfi1_link_unrealize(s);
+    csr_file_destroy(&s->csrs);
+}

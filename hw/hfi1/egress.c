@@ -1,0 +1,224 @@
+/*
+ * Omni-Path HFI 100: where PIO and SDMA packets are checked and put on a lane.
+ *
+ * The cable has credits of its own, so the driver's buffer allocation only
+ * decides whether a VL may send at all, and nothing needs arbitrating.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "qemu/host-utils.h"
+#include "hfi1.h"
+#include "trace.h"
+
+#define CM_CTRL_RESET 0x20
+#define CM_GLOBAL_CREDIT_RESET 0x94000030000ull
+#define CYCLE_PS 1242
+
+enum { ARBITRATION_ENTRIES = 16, AU_TABLE_WORDS = 2 };
+
+bool hfi1_egress_has_credit_limit(const Hfi1State *s, unsigned vl)
+{
+    const Hfi1Egress *egress = &s->egress;
+    uint64_t limits = vl == HFI1_VL15 ? egress->vl15_credit :
+                      egress->vl_credit[vl];
+
+    return FIELD_EX64(limits, SEND_CM_CREDIT_VL, DEDICATED_LIMIT) ||
+           (FIELD_EX64(limits, SEND_CM_CREDIT_VL, SHARED_LIMIT) &&
+            FIELD_EX64(egress->global_credit, SEND_CM_GLOBAL_CREDIT,
+                       SHARED_LIMIT));
+}
+
+static uint64_t to_cycles(int64_t ns)
+{
+    return muldiv64(ns, 1000, CYCLE_PS);
+}
+
+void hfi1_egress_count_wait(Hfi1State *s)
+{
+    Hfi1Egress *egress = &s->egress;
+    int64_t now = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+    uint64_t cycles = to_cycles(MAX(now - egress->stall_counted_ns, 0));
+
+    egress->stall_counted_ns = now;
+    for (unsigned lane = 0; lane < HFI1_COUNTED_VLS; lane++) {
+        if (egress->stalled_lanes & BIT(lane)) {
+            s->counters.send64[HFI1_SEND_WAIT_VL0_CNT + lane] += cycles;
+        }
+    }
+    s->counters.send64[HFI1_SEND_WAIT_CNT] +=
+        egress->stalled_lanes ? cycles : 0;
+}
+
+static Hfi1EgressResult stall(Hfi1State *s, unsigned vl)
+{
+    if (!(s->egress.stalled_lanes & BIT(hfi1_vl_lane(vl)))) {
+        trace_hfi1_egress_stall(hfi_name(s), vl);
+        s->statistics[HFI1_STAT_EGRESS_STALLS]++;
+        hfi1_egress_count_wait(s);
+        s->egress.stalled_lanes |= BIT(hfi1_vl_lane(vl));
+    }
+    return HFI1_EGRESS_STALLED;
+}
+
+void hfi1_egress_resume(Hfi1State *s)
+{
+    if (s->egress.stalled_lanes) {
+        hfi1_egress_count_wait(s);
+        s->egress.stalled_lanes = 0;
+    }
+    hfi1_pio_resume(s);
+    hfi1_sdma_resume(s);
+}
+
+static bool is_supported(const Hfi1State *s, unsigned vl)
+{
+    return vl == HFI1_VL15 ||
+           (vl < HFI1_DATA_VLS &&
+            !(FIELD_EX64(s->egress.ctrl, SEND_CTRL, UNSUPPORTED_VLS) & BIT(vl)));
+}
+
+static void count_disallowed(Hfi1State *s, unsigned vl, uint64_t failed)
+{
+    const uint64_t size_checks =
+        R_CHECK_TOO_SMALL_IB_MASK | R_CHECK_TOO_SMALL_BYPASS_MASK |
+        R_CHECK_TOO_LONG_IB_MASK | R_CHECK_TOO_LONG_BYPASS_MASK;
+    const uint64_t length_checks =
+        R_CHECK_BAD_PKT_LEN_MASK | R_CHECK_BYPASS_BAD_PKT_LEN_MASK;
+    unsigned counter = HFI1_SEND_HEADERS_ERR_CNT;
+
+    if (!is_supported(s, vl)) {
+        counter = HFI1_SEND_UNSUP_VL_ERR_CNT;
+    } else if (failed & length_checks) {
+        counter = HFI1_SEND_LEN_ERR_CNT;
+    } else if (failed & size_checks) {
+        counter = HFI1_SEND_MAX_MIN_LEN_ERR_CNT;
+    }
+    hfi1_count32(&s->counters.send32[counter], 1);
+}
+
+/* Returns the error with which the port's state refuses a VL, or 0. */
+static uint64_t link_state_error(const Hfi1State *s, unsigned vl)
+{
+    Hfi1LogicalState state = hfi1_logical_state(s);
+
+    if (state == HFI1_PORT_DOWN) {
+        return R_SEND_EGRESS_ERR_STATUS_LINKDOWN_MASK;
+    }
+    return state == HFI1_PORT_INIT && vl != HFI1_VL15 ?
+           R_SEND_EGRESS_ERR_STATUS_INCORRECT_LINK_STATE_MASK : 0;
+}
+
+static uint32_t packet_flags(uint64_t pbc)
+{
+    const uint64_t spoils = R_PBC_TEST_BAD_ICRC_MASK | R_PBC_TEST_BAD_END_MASK;
+
+    return (pbc & R_PBC_BYPASS_MASK ? PACKET_16B : 0) |
+           (pbc & R_PBC_SC4_MASK ? PACKET_SC4 : 0) |
+           (pbc & spoils ? PACKET_BAD_ICRC : 0) |
+           (FIELD_EX64(pbc, PBC, INSERT_HCRC) >= HFI1_PBC_NO_HCRC ?
+            PACKET_NO_HCRC : 0);
+}
+
+Hfi1EgressResult hfi1_egress(Hfi1State *s, const Hfi1Sender *sender,
+                             const uint8_t *buffer)
+{
+    uint64_t pbc = ldq_le_p(buffer);
+    unsigned vl = FIELD_EX64(pbc, PBC, VL);
+    uint32_t bytes = FIELD_EX64(pbc, PBC, LENGTH_DWS) * sizeof(uint32_t);
+    RingPacket packet = {
+        buffer + HFI1_PBC_BYTES, MAX(bytes, HFI1_PBC_BYTES) - HFI1_PBC_BYTES,
+        packet_flags(pbc),
+    };
+    PacketHeader header;
+    uint64_t failed, error;
+
+    packet_parse(&header, &packet);
+    failed = is_supported(s, vl) ?
+             hfi1_egress_check(s, sender->checks, pbc, &header) :
+             R_CHECK_VL_MASK;
+    if (failed) {
+        hfi_guest_error(s, "%s %u: packet with PBC 0x%" PRIx64 " fails the %s "
+                        "check (SEND_EGRESS_ERR_INFO 0x%" PRIx64 ")",
+                        sender->kind, sender->index, pbc,
+                        hfi1_egress_check_name(failed), failed);
+        count_disallowed(s, vl, failed);
+        s->egress.err_info |= failed;
+        return HFI1_EGRESS_DISALLOWED;
+    }
+
+    error = link_state_error(s, vl);
+    if (error) {
+        trace_hfi1_egress_drop(hfi_name(s), sender->kind, sender->index, vl);
+        hfi1_count32(&s->counters.send32[HFI1_SEND_DROPPED_PKT_CNT], 1);
+        hfi1_error(s, &s->egress.errors, HFI1_IS_EGRESS_ERR, error);
+        return HFI1_EGRESS_GONE;
+    }
+    if (!(s->egress.ctrl & R_SEND_CTRL_ENABLE_MASK) ||
+        !hfi1_egress_has_credit_limit(s, vl) ||
+        !link_is_up(&s->port.cable->link) ||
+        !cable_send(s->port.cable, hfi1_vl_lane(vl), &packet)) {
+        return stall(s, vl);
+    }
+
+    trace_hfi1_egress_send(hfi_name(s), sender->kind, sender->index, vl,
+                           header.dlid, header.opcode, header.qpn, header.psn,
+                           header.wire_length);
+    hfi1_count_sent(s, &header, hfi1_vl_lane(vl));
+    if (pbc & R_PBC_INTERRUPT_MASK) {
+        hfi1_interrupt(s, HFI1_IS_PBC);
+    }
+    return HFI1_EGRESS_GONE;
+}
+
+/* Stalled senders may now go on, and a new link may start to receive. */
+static void flow_control_write(const CsrAccess *access)
+{
+    Hfi1State *s = access->device;
+
+    hfi_port_kick(&s->port);
+}
+
+static const CsrInfo egress_rows[] = {
+    /* The credit reset finishes at once, so its bit never reads back. */
+    CSR(SEND_CTRL, HFI1_FIELD(egress.ctrl),
+        .rw = R_SEND_CTRL_ENABLE_MASK | R_SEND_CTRL_VL_ARBITER_ENABLE_MASK |
+              R_SEND_CTRL_UNSUPPORTED_VLS_MASK,
+        .write = flow_control_write),
+    CSR(SEND_HIGH_PRIORITY_LIMIT, .rw = UINT16_MAX),
+    HFI1_ERROR_CSRS(SEND_EGRESS_ERR_STATUS, SEND_EGRESS_ERR_MASK,
+                    SEND_EGRESS_ERR_CLEAR, egress.errors, HFI1_IS_EGRESS_ERR),
+    CSR(SEND_BTH_QP, HFI1_FIELD(egress.bth_qp), .rw = R_BTH_QP_KDETH_MASK),
+    CSR(SEND_STATIC_RATE_CONTROL, .rw = UINT16_MAX),
+    CSR(SEND_SC2VLT, HFI1_FIELD(egress.sc2vl), .rw = CSR_ALL_BITS),
+    CSR(SEND_LEN_CHECK, HFI1_FIELD(egress.len_check), .rw = CSR_ALL_BITS),
+    HFI1_ERROR_CSRS(SEND_ERR_STATUS, SEND_ERR_MASK, SEND_ERR_CLEAR,
+                    egress.send_errors, HFI1_IS_SEND_ERR),
+    CSR(SEND_LOW_PRIORITY_LIST, .elements = ARBITRATION_ENTRIES,
+        .rw = UINT32_MAX),
+    CSR(SEND_HIGH_PRIORITY_LIST, .elements = ARBITRATION_ENTRIES,
+        .rw = UINT32_MAX),
+    CSR(SEND_CM_CTRL, .reset = CM_CTRL_RESET, .rw = UINT8_MAX),
+    CSR(SEND_CM_GLOBAL_CREDIT, HFI1_FIELD(egress.global_credit),
+        .reset = CM_GLOBAL_CREDIT_RESET,
+        .rw = R_SEND_CM_GLOBAL_CREDIT_SHARED_LIMIT_MASK |
+              R_SEND_CM_GLOBAL_CREDIT_AU_MASK |
+              R_SEND_CM_GLOBAL_CREDIT_TOTAL_LIMIT_MASK,
+        .write = flow_control_write),
+    CSR(SEND_CM_CREDIT_USED_STATUS),
+    CSR(SEND_CM_TIMER_CTRL, .rw = UINT32_MAX),
+    CSR(SEND_CM_LOCAL_AU_TABLE, .elements = AU_TABLE_WORDS, .rw = CSR_ALL_BITS),
+    CSR(SEND_CM_REMOTE_AU_TABLE, .elements = AU_TABLE_WORDS,
+        .rw = CSR_ALL_BITS),
+    CSR(SEND_CM_CREDIT_VL, HFI1_FIELD(egress.vl_credit), .rw = UINT32_MAX,
+        .write = flow_control_write),
+    CSR(SEND_CM_CREDIT_VL15, HFI1_FIELD(egress.vl15_credit), .rw = UINT32_MAX,
+        .write = flow_control_write),
+    CSR(SEND_EGRESS_ERR_INFO, HFI1_FIELD(egress.err_info),
+        .w1c = R_CHECK_ALL_MASK),
+    CSR(SEND_EGRESS_ERR_SOURCE),
+    {}
+};
+
+const CsrBlock hfi1_egress_csrs = { egress_rows };

@@ -1,0 +1,60 @@
+# The device models, and the plugin that carries them into a stock QEMU.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+model_sources = files(
+  'common/csr.c',
+  'common/dma.c',
+  'common/port-chardev.c',
+  'common/port-local.c',
+  'common/port.c',
+  'hfi1/asic.c',
+  'hfi1/cce.c',
+  'hfi1/chip.c',
+  'hfi1/counters.c',
+  'hfi1/dc.c',
+  'hfi1/dc8051.c',
+  'hfi1/device.c',
+  'hfi1/egress-checks.c',
+  'hfi1/egress.c',
+  'hfi1/eprom.c',
+  'hfi1/interrupts.c',
+  'hfi1/link.c',
+  'hfi1/pcie.c',
+  'hfi1/pio.c',
+  'hfi1/qsfp-module.c',
+  'hfi1/qsfp.c',
+  'hfi1/rcvarray.c',
+  'hfi1/rx-context.c',
+  'hfi1/rx-route.c',
+  'hfi1/rx.c',
+  'hfi1/sdma-fetch.c',
+  'hfi1/sdma.c',
+  'hfi1/statistics.c',
+  'hfi1/tid-flow.c',
+)
+
+tracetool = [python, qemu_source / 'scripts/tracetool.py', '--backend=log',
+             '--group=hfi']
+trace_header = custom_target(
+  input: 'trace-events', output: 'trace-hfi.h',
+  command: [tracetool, '--format=h', '@INPUT@', '@OUTPUT@'])
+trace_source = custom_target(
+  input: 'trace-events', output: 'trace-hfi.c',
+  command: [tracetool, '--format=c', '@INPUT@', '@OUTPUT@'])
+
+# Debian's QEMU leaves the qtest accelerator out.
+qtest_accelerator = static_library(
+  'qtest-accelerator', qemu_source / 'accel/qtest/qtest.c',
+  c_args: ['-DCOMPILING_PER_TARGET',
+           '-DCONFIG_TARGET="x86_64-softmmu-config-target.h"',
+           '-I' + qemu_source / 'target/i386',
+           '-I' + qemu_source / 'linux-headers'],
+  dependencies: qemu_headers, pic: true)
+
+models = static_library(
+  'models', model_sources, fabric_sources, 'common/plugin.c', trace_header,
+  trace_source,
+  include_directories: project_headers,
+  dependencies: [qemu_headers, dependency('zlib')], pic: true,
+  gnu_symbol_visibility: 'hidden')

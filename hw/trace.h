@@ -1,0 +1,1 @@
+#include "trace-hfi.h"

@@ -1,0 +1,82 @@
+/*
+ * One end of a cable: lossless lanes and link training over a byte stream.
+ *
+ * This does no I/O and never blocks. Its owner feeds it what the socket
+ * gave, and writes out what cable_output() returns.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef FABRIC_CABLE_H
+#define FABRIC_CABLE_H
+
+#include "fabric/wire.h"
+
+enum {
+    CABLE_DATA_LANES = 8,
+    CABLE_LANE_VL15 = CABLE_DATA_LANES,
+    CABLE_LANE_IDLE,    /* the link layer's own messages */
+};
+
+typedef enum CableState {
+    CABLE_CLOSED,
+    CABLE_AWAITING_HELLO,
+    CABLE_AWAITING_ACCEPT,
+    CABLE_SHARED_MEMORY,
+    CABLE_STREAM,
+    CABLE_BROKEN,       /* @error says why; the owner must close it */
+} CableState;
+
+typedef struct Cable {
+    Link link;
+    CableState state;
+    char *error;
+
+    /* Private from here on. */
+    bool may_share;
+    int rx_fd;
+    RingEnd rx;
+    RingEnd tx;             /* on a stream, positions without memory */
+    bool pushed;            /* since the last look at the doorbell requests */
+    bool popped;
+
+    RingEnd stream_rx;      /* fills our own rings from WIRE_PACKET frames */
+    WireCredit credit_given;
+    WireCredit credit_received;
+
+    struct {
+        WireHeader header;
+        uint8_t body[RING_MAX_PACKET];
+    } frame;
+    size_t frame_filled;
+
+    GByteArray *output;
+    size_t output_written;
+} Cable;
+
+/* A zeroed Cable is closed. Its link outlives any one connection. */
+void cable_open(Cable *cable, bool may_share);
+void cable_close(Cable *cable);
+
+/* The descriptor to send with the first byte of output, or -1. */
+int cable_offer(const Cable *cable);
+/* @fd is the descriptor that came with @data, or -1; the caller keeps it. */
+void cable_input(Cable *cable, const uint8_t *data, size_t length, int fd);
+/* Brings the output up to date, and returns how much there is to write. */
+size_t cable_output(Cable *cable, const uint8_t **data);
+void cable_output_written(Cable *cable, size_t length);
+
+/*
+ * Returns false if the lane has no credit. Try again after the next input
+ * or written output.
+ */
+bool cable_send(Cable *cable, unsigned lane, const RingPacket *packet);
+/* A packet stays at the head of its lane, holding credit, until popped. */
+bool cable_peek(Cable *cable, unsigned lane, RingPacket *packet);
+void cable_pop(Cable *cable, unsigned lane, const RingPacket *packet);
+/* Makes the next packet cause input. Peek at every lane again afterwards. */
+void cable_want_packets(Cable *cable);
+
+void cable_link_poll(Cable *cable, const LinkIdentity *identity);
+
+#endif

@@ -1,0 +1,51 @@
+/*
+ * The frames on a cable's socket; docs/cable.md describes them.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef FABRIC_WIRE_H
+#define FABRIC_WIRE_H
+
+#include "fabric/link.h"
+#include "fabric/ring.h"
+
+/* The structures here and in shared memory go to the peer as they are. */
+G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
+G_STATIC_ASSERT(sizeof(LinkEnd) == 48);
+
+#define WIRE_MAGIC "HFICABLE"
+#define WIRE_VERSION 1
+#define WIRE_FABRIC_OMNI_PATH 1
+
+typedef enum WireType {
+    WIRE_HELLO = 1,     /* WireHello, with the sender's receive rings */
+    WIRE_ACCEPT,        /* empty */
+    WIRE_LINK,          /* LinkEnd */
+    WIRE_DOORBELL,      /* empty; shared memory only */
+    WIRE_PACKET,        /* a packet; stream only */
+    WIRE_CREDIT,        /* WireCredit; stream only */
+} WireType;
+
+/* In a WIRE_ACCEPT's flags: the sender has mapped the other's rings. */
+#define WIRE_ACCEPT_MAPPED 1
+
+typedef struct WireHeader {
+    uint8_t type;
+    uint8_t lane;
+    uint16_t flags;
+    uint32_t length;    /* of the body that follows */
+} WireHeader;
+
+/* Every version starts with this frame, so that a mismatch can be named. */
+typedef struct WireHello {
+    char magic[8];
+    uint32_t version;
+    uint32_t fabric;
+} WireHello;
+
+typedef struct WireCredit {
+    uint32_t consumed[RING_LANES];
+} WireCredit;
+
+#endif

@@ -1,0 +1,29 @@
+/*
+ * A card's only access to guest memory.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef HW_COMMON_DMA_H
+#define HW_COMMON_DMA_H
+
+#include "hw/pci/pci_device.h"
+
+static inline bool hfi_dma_enabled(const PCIDevice *dev)
+{
+    return dev->config[PCI_COMMAND] & PCI_COMMAND_MASTER;
+}
+
+/*
+ * These reach RAM only, so a guest cannot aim them at a device. A failure
+ * is logged against @source: the register or structure that gave @addr.
+ */
+bool hfi_dma_read(PCIDevice *dev, const char *source, dma_addr_t addr,
+                  void *buffer, size_t length);
+bool hfi_dma_write(PCIDevice *dev, const char *source, dma_addr_t addr,
+                   const void *buffer, size_t length);
+/* A word that the guest polls: seen whole, and after all earlier writes. */
+bool hfi_dma_write_le64(PCIDevice *dev, const char *source, dma_addr_t addr,
+                        uint64_t value);
+
+#endif
