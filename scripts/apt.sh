@@ -5,6 +5,7 @@
 #
 # SPDX-License-Identifier: GPL-2.0-or-later
 
+# shellcheck disable=SC2034 # for the scripts that source this
 QEMU_SERIES=10.0
 
 die() {

@@ -75,25 +75,30 @@ static char *get_cable_mode(Object *obj, Error **errp)
     return g_strdup(hfi_port_cable_mode(&HFI1(obj)->port));
 }
 
-#define ENUM_PROPERTY_INFO(type_name, ...) { \
+#define ENUM_PROPERTY_INFO(type_name, names) { \
     .type = type_name, \
-    .enum_table = &(const QEnumLookup) { \
-        .array = (const char *const[]) { __VA_ARGS__ }, \
-        .size = ARRAY_SIZE(((const char *[]) { __VA_ARGS__ })), \
-    }, \
+    .enum_table = &(const QEnumLookup) { names, .size = ARRAY_SIZE(names) }, \
     .get = qdev_propinfo_get_enum, \
     .set = qdev_propinfo_set_enum, \
     .set_default_value = qdev_propinfo_set_default_value_enum, \
 }
 
-static const PropertyInfo stepping_property = ENUM_PROPERTY_INFO(
-    "Hfi1Stepping", [HFI1_STEPPING_A0] = "A0", [HFI1_STEPPING_B1] = "B1");
+static const char *const stepping_names[] = {
+    [HFI1_STEPPING_A0] = "A0", [HFI1_STEPPING_B1] = "B1",
+};
+static const PropertyInfo stepping_property =
+    ENUM_PROPERTY_INFO("Hfi1Stepping", stepping_names);
 
-static const PropertyInfo medium_property = ENUM_PROPERTY_INFO(
-    "QsfpMedium", [QSFP_COPPER] = "copper", [QSFP_OPTICAL] = "optical");
+static const char *const medium_names[] = {
+    [QSFP_COPPER] = "copper", [QSFP_OPTICAL] = "optical",
+};
+static const PropertyInfo medium_property =
+    ENUM_PROPERTY_INFO("QsfpMedium", medium_names);
 
 static const Property hfi1_properties[] = {
-    DEFINE_HFI_PORT_PROPERTIES(Hfi1State, port),
+    DEFINE_PROP_CHR("chardev", Hfi1State, port.chr),
+    DEFINE_PROP_STRING("peer", Hfi1State, port.peer_id),
+    DEFINE_PROP_BOOL("shm", Hfi1State, port.shm, true),
     DEFINE_PROP_UINT64("guid", Hfi1State, guid, 0),
     DEFINE_PROP_SIGNED("stepping", Hfi1State, stepping, HFI1_STEPPING_B1,
                        stepping_property, Hfi1Stepping),

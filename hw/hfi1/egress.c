@@ -74,9 +74,10 @@ void hfi1_egress_resume(Hfi1State *s)
 
 static bool is_supported(const Hfi1State *s, unsigned vl)
 {
-    return vl == HFI1_VL15 ||
-           (vl < HFI1_DATA_VLS &&
-            !(FIELD_EX64(s->egress.ctrl, SEND_CTRL, UNSUPPORTED_VLS) & BIT(vl)));
+    unsigned unsupported = FIELD_EX64(s->egress.ctrl, SEND_CTRL,
+                                      UNSUPPORTED_VLS);
+
+    return vl == HFI1_VL15 || (vl < HFI1_DATA_VLS && !(unsupported & BIT(vl)));
 }
 
 static void count_disallowed(Hfi1State *s, unsigned vl, uint64_t failed)
@@ -187,14 +188,16 @@ static const CsrInfo egress_rows[] = {
               R_SEND_CTRL_UNSUPPORTED_VLS_MASK,
         .write = flow_control_write),
     CSR(SEND_HIGH_PRIORITY_LIMIT, .rw = UINT16_MAX),
-    HFI1_ERROR_CSRS(SEND_EGRESS_ERR_STATUS, SEND_EGRESS_ERR_MASK,
-                    SEND_EGRESS_ERR_CLEAR, egress.errors, HFI1_IS_EGRESS_ERR),
+    HFI1_ERROR_STATUS(SEND_EGRESS_ERR_STATUS, egress.errors),
+    HFI1_ERROR_MASK(SEND_EGRESS_ERR_MASK, egress.errors, HFI1_IS_EGRESS_ERR),
+    HFI1_ERROR_CLEAR(SEND_EGRESS_ERR_CLEAR, egress.errors),
     CSR(SEND_BTH_QP, HFI1_FIELD(egress.bth_qp), .rw = R_BTH_QP_KDETH_MASK),
     CSR(SEND_STATIC_RATE_CONTROL, .rw = UINT16_MAX),
     CSR(SEND_SC2VLT, HFI1_FIELD(egress.sc2vl), .rw = CSR_ALL_BITS),
     CSR(SEND_LEN_CHECK, HFI1_FIELD(egress.len_check), .rw = CSR_ALL_BITS),
-    HFI1_ERROR_CSRS(SEND_ERR_STATUS, SEND_ERR_MASK, SEND_ERR_CLEAR,
-                    egress.send_errors, HFI1_IS_SEND_ERR),
+    HFI1_ERROR_STATUS(SEND_ERR_STATUS, egress.send_errors),
+    HFI1_ERROR_MASK(SEND_ERR_MASK, egress.send_errors, HFI1_IS_SEND_ERR),
+    HFI1_ERROR_CLEAR(SEND_ERR_CLEAR, egress.send_errors),
     CSR(SEND_LOW_PRIORITY_LIST, .elements = ARBITRATION_ENTRIES,
         .rw = UINT32_MAX),
     CSR(SEND_HIGH_PRIORITY_LIST, .elements = ARBITRATION_ENTRIES,

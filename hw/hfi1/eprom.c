@@ -118,9 +118,9 @@ static uint32_t flash_dword(uint32_t addr)
 static void addr_cmd_write(const CsrAccess *access)
 {
     unsigned command = FIELD_EX64(access->value, ASIC_EEP_ADDR_CMD, COMMAND);
+    uint32_t addr = FIELD_EX64(access->value, ASIC_EEP_ADDR_CMD, ADDR);
 
-    trace_hfi1_eprom_command(hfi_name(access->device), command,
-                             FIELD_EX64(access->value, ASIC_EEP_ADDR_CMD, ADDR));
+    trace_hfi1_eprom_command(hfi_name(access->device), command, addr);
     if (command != HFI1_EEP_NOP && command != HFI1_EEP_READ &&
         command != HFI1_EEP_WAKE) {
         hfi_unimplemented(access->device, "ASIC_EEP_ADDR_CMD: command 0x%02x",

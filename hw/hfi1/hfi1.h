@@ -42,12 +42,13 @@ typedef struct Hfi1Errors {
     uint64_t mask;
 } Hfi1Errors;
 
-#define HFI1_ERROR_CSRS(status_reg, mask_reg, clear_reg, member, source) \
-    CSR(status_reg, HFI1_FIELD(member.status)), \
-    CSR(mask_reg, HFI1_FIELD(member.mask), .rw = CSR_ALL_BITS, \
-        .write = hfi1_error_mask_write, .arg = source), \
-    CSR(clear_reg, HFI1_FIELD(member.status), .w1c = CSR_ALL_BITS, \
-        .write_only = true)
+#define HFI1_ERROR_STATUS(reg, member) CSR(reg, HFI1_FIELD(member.status))
+#define HFI1_ERROR_MASK(reg, member, source) \
+    CSR(reg, HFI1_FIELD(member.mask), .rw = CSR_ALL_BITS, \
+        .write = hfi1_error_mask_write, .arg = source)
+#define HFI1_ERROR_CLEAR(reg, member, ...) \
+    CSR(reg, HFI1_FIELD(member.status), .w1c = CSR_ALL_BITS, \
+        .write_only = true, __VA_ARGS__)
 
 typedef struct Hfi1Cce {
     uint64_t status;
@@ -140,17 +141,6 @@ typedef struct Hfi1Checks {
     uint64_t slid;
     uint64_t opcode;
 } Hfi1Checks;
-
-#define HFI1_CHECK_CSRS(unit, member) \
-    CSR(unit##_CHECK_ENABLE, HFI1_FIELD(member.enable), \
-        .rw = R_CHECK_ALL_MASK), \
-    CSR(unit##_CHECK_VL, HFI1_FIELD(member.vl), .rw = UINT16_MAX), \
-    CSR(unit##_CHECK_JOB_KEY, HFI1_FIELD(member.job_key), \
-        .rw = UINT32_MAX | R_CHECK_KEY_ALLOW_PERMISSIVE_MASK), \
-    CSR(unit##_CHECK_PARTITION_KEY, HFI1_FIELD(member.partition_key), \
-        .rw = UINT16_MAX), \
-    CSR(unit##_CHECK_SLID, HFI1_FIELD(member.slid), .rw = UINT32_MAX), \
-    CSR(unit##_CHECK_OPCODE, HFI1_FIELD(member.opcode), .rw = UINT16_MAX)
 
 typedef struct Hfi1Egress {
     uint64_t ctrl;

@@ -54,7 +54,6 @@ static void set_link_speed(PCIDevice *dev, PCIExpLinkSpeed speed)
                          PCI_EXP_LNKSTA_CLS, speed);
 }
 
-/* The property's values are QAPI's, converted by its setter. */
 static bool check_speed(const Hfi1State *s, Error **errp)
 {
     if (s->initial_speed > QEMU_PCI_EXP_LNK_8GT) {

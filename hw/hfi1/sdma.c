@@ -220,8 +220,9 @@ static void desc_cnt_write(const CsrAccess *access)
 static const CsrInfo sdma_rows[] = {
     CSR(SEND_DMA_ENGINES, .reset = HFI1_SDMA_ENGINES),
     CSR(SEND_DMA_MEM_SIZE, .reset = SDMA_MEMORY_BYTES),
-    HFI1_ERROR_CSRS(SEND_DMA_ERR_STATUS, SEND_DMA_ERR_MASK, SEND_DMA_ERR_CLEAR,
-                    sdma.errors, HFI1_IS_SDMA_ERR),
+    HFI1_ERROR_STATUS(SEND_DMA_ERR_STATUS, sdma.errors),
+    HFI1_ERROR_MASK(SEND_DMA_ERR_MASK, sdma.errors, HFI1_IS_SDMA_ERR),
+    HFI1_ERROR_CLEAR(SEND_DMA_ERR_CLEAR, sdma.errors),
     CSR(SEND_EGRESS_SEND_DMA_STATUS, .elements = HFI1_SDMA_ENGINES),
     {}
 };
@@ -252,10 +253,19 @@ static const CsrInfo engine_rows[] = {
     CSR(SEND_DMA_DESC_CNT, ENGINE_FIELD(desc_cnt), .rw = UINT16_MAX,
         .write = desc_cnt_write),
     CSR(SEND_DMA_DESC_FETCHED_CNT, ENGINE_FIELD(fetched_cnt), .rw = UINT32_MAX),
-    HFI1_ERROR_CSRS(SEND_DMA_ENG_ERR_STATUS, SEND_DMA_ENG_ERR_MASK,
-                    SEND_DMA_ENG_ERR_CLEAR, sdma.engines[0].errors,
+    HFI1_ERROR_STATUS(SEND_DMA_ENG_ERR_STATUS, sdma.engines[0].errors),
+    HFI1_ERROR_MASK(SEND_DMA_ENG_ERR_MASK, sdma.engines[0].errors,
                     HFI1_IS_SDMA_ENG_ERR),
-    HFI1_CHECK_CSRS(SEND_DMA, sdma.engines[0].checks),
+    HFI1_ERROR_CLEAR(SEND_DMA_ENG_ERR_CLEAR, sdma.engines[0].errors),
+    CSR(SEND_DMA_CHECK_ENABLE, ENGINE_FIELD(checks.enable),
+        .rw = R_CHECK_ALL_MASK),
+    CSR(SEND_DMA_CHECK_VL, ENGINE_FIELD(checks.vl), .rw = UINT16_MAX),
+    CSR(SEND_DMA_CHECK_JOB_KEY, ENGINE_FIELD(checks.job_key),
+        .rw = R_CHECK_KEY_ALL_MASK),
+    CSR(SEND_DMA_CHECK_PARTITION_KEY, ENGINE_FIELD(checks.partition_key),
+        .rw = UINT16_MAX),
+    CSR(SEND_DMA_CHECK_SLID, ENGINE_FIELD(checks.slid), .rw = UINT32_MAX),
+    CSR(SEND_DMA_CHECK_OPCODE, ENGINE_FIELD(checks.opcode), .rw = UINT16_MAX),
     CSR(SEND_DMA_MEMORY, .rw = UINT32_MAX),
     {}
 };

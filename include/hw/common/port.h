@@ -51,11 +51,6 @@ struct HfiPort {
     QLIST_ENTRY(HfiPort) next;
 };
 
-#define DEFINE_HFI_PORT_PROPERTIES(type, member) \
-    DEFINE_PROP_CHR("chardev", type, member.chr), \
-    DEFINE_PROP_STRING("peer", type, member.peer_id), \
-    DEFINE_PROP_BOOL("shm", type, member.shm, true)
-
 void hfi_port_describe_properties(ObjectClass *oc);
 
 bool hfi_port_realize(HfiPort *port, DeviceState *device,
