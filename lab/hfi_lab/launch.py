@@ -12,8 +12,9 @@ from pathlib import Path
 from . import processes
 from .config import Config
 from .initramfs import write_initramfs
-from .machine import Parts, qemu_command
-from .state import AGENT_SOCKET, CONSOLE_LOG, QEMU_LOG, STDERR_LOG, Node
+from .machine import PCI_NUMA_NODE_AML, Parts, qemu_command
+from .state import (AGENT_SOCKET, CONSOLE_LOG, QEMU_LOG, SSDT, STDERR_LOG,
+                    Node)
 
 
 def remove_sockets(node: Node) -> None:
@@ -43,6 +44,7 @@ def launch(parts: Parts, config: Config, node: Node, lifeline: int) -> None:
     """Start the node. It is killed if the lifeline pipe closes unwritten."""
     _prepare_folder(node)
     write_initramfs(parts, config, node)
+    Path(node.path(SSDT)).write_bytes(PCI_NUMA_NODE_AML)
 
     with ExitStack() as files:
         log = files.enter_context(open(node.path(STDERR_LOG), "ab"))

@@ -17,7 +17,7 @@ from .kernel import prepare_kernel
 from .launch import launch, remove_sockets
 from .machine import Parts
 from .report import LabError, say
-from .state import INITRAMFS, PROCESSES, Lab, Node
+from .state import INITRAMFS, PROCESSES, SSDT, Lab, Node
 
 INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -91,7 +91,7 @@ def _clear(lab: Lab) -> None:
     for node in reversed(lab.nodes()):
         processes.stop(node)
         remove_sockets(node)
-        for name in (INITRAMFS, PROCESSES):
+        for name in (INITRAMFS, SSDT, PROCESSES):
             Path(node.path(name)).unlink(missing_ok=True)
     Path(lab.config_path).unlink(missing_ok=True)
 

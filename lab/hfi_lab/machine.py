@@ -9,7 +9,7 @@ from .cards import CARDS
 from .config import Config
 from .image import ROOT_IMAGE
 from .kernel import KERNEL_IMAGE, MODULE_IMAGE
-from .state import CONSOLE_LOG, INITRAMFS, QEMU_LOG, QMP_SOCKET
+from .state import CONSOLE_LOG, INITRAMFS, QEMU_LOG, QMP_SOCKET, SSDT
 
 # TCG runs "rep movsb" and carry-less multiplication slower than plain code.
 CPU = "max,-erms,-fsrm,-fsrs,-pclmulqdq"
@@ -19,9 +19,15 @@ KERNEL_ARGUMENTS = (
     # With -no-reboot, a guest that has crashed ends its QEMU.
     "panic=-1", "oops=panic",
     "mitigations=off", "init_on_alloc=0", "hardened_usercopy=off",
-    # The first can fail on a busy host; the second takes seconds under TCG.
-    "no_timer_check", "cryptomgr.notests",
+    # The checks of the timer and the TSC can fail on a busy host.
+    "no_timer_check", "tsc=reliable",
+    # These tests take seconds under TCG.
+    "cryptomgr.notests",
 )
+
+# hfi1 logs errors if its PCI bus is in no NUMA node, and q35's is in none.
+# This is the AML for: Name (\_SB.PCI0._PXM, Zero)
+PCI_NUMA_NODE_AML = b"\x08\\/\x03_SB_PCI0_PXM\x00"
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,8 @@ def qemu_command(parts: Parts, config: Config, node: int,
         "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
         "-machine", "q35,sata=off,smbus=off,i8042=off,vmport=off",
         "-cpu", CPU, "-m", MEMORY,
+        "-object", f"memory-backend-ram,id=ram,size={MEMORY}",
+        "-numa", "node,memdev=ram", "-acpitable", f"sig=SSDT,data={SSDT}",
         "-kernel", str(parts.kernel / KERNEL_IMAGE), "-initrd", INITRAMFS,
         "-append", " ".join(KERNEL_ARGUMENTS),
         "-serial", f"file:{CONSOLE_LOG}",

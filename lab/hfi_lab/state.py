@@ -14,6 +14,7 @@ CONSOLE_LOG = "console.log"
 QEMU_LOG = "qemu.log"
 STDERR_LOG = "stderr.log"
 INITRAMFS = "initramfs.cpio"
+SSDT = "ssdt.aml"
 PROCESSES = "processes.json"
 
 CRASH_MARKS = ("BUG", "Oops", "general protection fault", "Kernel panic")
