@@ -41,3 +41,4 @@ configure_file(input: 'scripts/qemu-hfi.in', output: 'qemu-hfi',
 subdir('firmware-stub')
 subdir('lab')
 subdir('guest-tests')
+subdir('qtest')

@@ -1,0 +1,50 @@
+# Tests that need no guest; docs/qtest.md describes them.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+qtest_headers = declare_dependency(
+  include_directories: [
+    project_headers, include_directories('.'),
+    include_directories(qemu_source / 'tests/qtest', is_system: true)],
+  dependencies: qemu_headers)
+
+# libqtest needs QEMU's utility library, and that needs QOM.
+libqtest_sources = []
+foreach path : ['tests/qtest/libqtest.c', 'tests/qtest/libqmp.c',
+                'qom/container.c', 'qom/object.c', 'qom/object_interfaces.c',
+                'qom/qom-qobject.c']
+  libqtest_sources += qemu_source / path
+endforeach
+libqtest = static_library('qtest', libqtest_sources,
+                          dependencies: qtest_headers)
+
+harness = declare_dependency(
+  link_with: [
+    static_library(
+      'harness', fabric_sources,
+      'common/machine.c',
+      'common/packet.c',
+      'common/peer.c',
+      'common/slot.c',
+      'common/wait.c',
+      'hfi1/driver-chip.c',
+      'hfi1/driver-fixture.c',
+      'hfi1/driver-link.c',
+      'hfi1/driver-receive.c',
+      'hfi1/driver-send.c',
+      dependencies: qtest_headers),
+    libqtest],
+  dependencies: [qtest_headers, cc.find_library('qemuutil', dirs: qemu_sdk),
+                 cc.find_library('m'), dependency('threads'),
+                 dependency('gmodule-no-export-2.0')])
+
+qtests = [
+  'hfi1/example',
+]
+
+foreach path : qtests
+  name = path.replace('/', '-')
+  test(name, executable(name + '-test', path + '-test.c',
+                        dependencies: harness),
+       protocol: 'tap', depends: plugin, timeout: 120)
+endforeach
