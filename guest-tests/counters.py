@@ -1,0 +1,44 @@
+# A card's counters.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+
+from harness import Lab
+
+Rise = AbstractContextManager[Counter[str]]
+
+
+def named_numbers(text: str, pattern: str) -> Counter[str]:
+    """Collect the matches of a pattern whose groups are a name and a value."""
+    return Counter({name: int(value) for name, value
+                    in re.findall(pattern, text, re.MULTILINE)})
+
+
+def sysfs_counters(lab: Lab, node: str,
+                   device: str = "hfi1_0") -> Counter[str]:
+    return named_numbers(
+        lab.sh(node, f"cd /sys/class/infiniband/{device}/ports/1/counters; "
+               "grep . *"), r"^(\w+):(\d+)$")
+
+
+@contextmanager
+def _rise(read: Callable[[], Mapping[str, int]]) -> Iterator[Counter[str]]:
+    """Yield what the counters will have risen by, once the block has run."""
+    rise: Counter[str] = Counter()
+    rise.subtract(read())
+    yield rise
+    rise.update(read())
+
+
+def counting(lab: Lab, node: str, device: str = "hfi1_0") -> Rise:
+    """Watch the port's counters, through the driver."""
+    return _rise(lambda: sysfs_counters(lab, node, device))
+
+
+def statistics(lab: Lab, node: str) -> Rise:
+    """Watch how often the model takes each of its paths."""
+    return _rise(lambda: lab.card_property(node, "statistics"))

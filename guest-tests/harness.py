@@ -1,0 +1,113 @@
+# Drive a lab as a user does, through the hfi-lab command.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+import json
+import os
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+BUILD = Path(os.environ.get("HFI_BUILD", "build")).resolve()
+NODES = ("n0", "n1")
+KERNELS = ("6.12", "6.1")
+TIMEOUT = 120
+
+Process = subprocess.Popen[bytes]
+Result = subprocess.CompletedProcess[str]
+
+
+def wait_until(condition: Callable[[], object], what: str,
+               timeout: float = 60) -> None:
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < deadline, f"timed out waiting until {what}"
+        time.sleep(0.1)
+
+
+class Lab:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.environment = {**os.environ, "HFI_LAB_DIR": str(folder)}
+
+    @contextmanager
+    def start(self, *args: str, **options: Any) -> Iterator[Process]:
+        """Run hfi-lab beside the caller, and no longer than the block."""
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
+                   "stderr": subprocess.PIPE, **options}
+        with subprocess.Popen([BUILD / "hfi-lab", *args],
+                              env=self.environment, **options) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+    def run(self, *args: str, timeout: float = TIMEOUT) -> Result:
+        with self.start(*args) as process:
+            return finish(process, timeout)
+
+    def check(self, *args: str, timeout: float = TIMEOUT) -> str:
+        """Return the output of an hfi-lab command that has to succeed."""
+        return output_of(self.run(*args, timeout=timeout))
+
+    def exec(self, node: str, *argv: str, timeout: float = TIMEOUT) -> str:
+        return self.check("exec", node, "--", *argv, timeout=timeout)
+
+    def sh(self, node: str, script: str) -> str:
+        return self.exec(node, "sh", "-ec", script)
+
+    @contextmanager
+    def up(self, *options: str) -> Iterator["Lab"]:
+        try:
+            # Long enough to build the image, should it not be in the cache
+            self.check("up", *options, timeout=600)
+            yield self
+        finally:
+            self.check("down")
+
+    def ports(self) -> list[dict[str, Any]]:
+        return list(json.loads(self.check("status", "--json")))
+
+    def nodes(self) -> list[str]:
+        return sorted(path.name for path in self.folder.glob("n[0-9]*"))
+
+    def states(self) -> list[str]:
+        return [port["state"] for port in self.ports()]
+
+    def card_property(self, node: str, name: str, card: str = "hfi0") -> Any:
+        return json.loads(self.check("qmp", node, json.dumps({
+            "execute": "qom-get",
+            "arguments": {"path": card, "property": name}})))["return"]
+
+    def log(self, node: str, name: str) -> str:
+        return (self.folder / node / name).read_text()
+
+    def processes(self) -> list[int]:
+        """Return the live processes whose stderr is one of our logs."""
+        found = []
+        for process in Path("/proc").glob("[0-9]*"):
+            try:
+                log = os.readlink(process / "fd/2")
+            except OSError:
+                continue
+            if Path(log).is_relative_to(self.folder):
+                found.append(int(process.name))
+        return found
+
+
+def finish(process: Process, timeout: float = TIMEOUT) -> Result:
+    stdout, stderr = (
+        (stream or b"").decode(errors="replace")
+        for stream in process.communicate(timeout=timeout))
+    return subprocess.CompletedProcess(process.args, process.returncode,
+                                       stdout, stderr)
+
+
+def output_of(result: Result) -> str:
+    assert result.returncode == 0, (
+        f"{result.args} ended with status {result.returncode}:\n"
+        f"{result.stdout}{result.stderr}")
+    return result.stdout

@@ -1,0 +1,9 @@
+# The programs that the tests run inside guests.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+# Linked dynamically, to use the guest's own verbs provider. _GNU_SOURCE would
+# make a newer host's glibc pick C23 symbols that the guest's does not have.
+executable('hfi-verify', 'hfi-verify.c',
+           c_args: '-U_GNU_SOURCE', dependencies: dependency('libibverbs'),
+           override_options: ['b_sanitize=none'])

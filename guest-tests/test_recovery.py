@@ -1,0 +1,71 @@
+# The link comes back, and carries data, after whatever took it down.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+import os
+import signal
+
+import pytest
+from counters import sysfs_counters
+from harness import NODES, wait_until
+from traffic import assert_data_flows
+
+CYCLES = 10
+
+
+def wait_for_active(lab):
+    for node in NODES:
+        lab.exec(node, "hfi-node", "wait-active")
+
+
+def wait_for_ipoib(lab):
+    lab.exec("n1", "hfi-node", "wait-peer", "n0")
+
+
+def link_downs(lab):
+    return [sysfs_counters(lab, node)["link_downed"] for node in NODES]
+
+
+def bounce(lab, node):
+    expected = [count + 1 for count in link_downs(lab)]
+    lab.exec(node, "opaportconfig", "bounce")
+    wait_until(lambda: link_downs(lab) == expected, "both ends went down")
+
+
+def reload_driver(lab, node):
+    """The subnet manager holds n0's driver, but lives through n1's going."""
+    if node == "n0":
+        lab.exec(node, "hfi-node", "stop-sm")
+    lab.exec(node, "rmmod", "hfi1")
+    wait_until(lambda: sorted(lab.states()) == ["Down", "NoDriver"],
+               "the peer's link is down")
+    lab.exec(node, "modprobe", "hfi1")
+    if node == "n0":
+        lab.exec(node, "hfi-node", "start-sm")
+
+
+@pytest.mark.parametrize("disturb", [reload_driver, bounce])
+def test_ten_times_running(lab, disturb):
+    for cycle in range(CYCLES):
+        disturb(lab, NODES[cycle % 2])
+        wait_for_active(lab)
+        assert_data_flows(lab)
+    wait_for_ipoib(lab)
+
+
+def kill_and_restart(lab, victim):
+    os.kill(lab.ports()[victim]["pid"], signal.SIGKILL)
+    expected = ["Down", "Down"]
+    expected[victim] = "Stopped"
+    wait_until(lambda: lab.states() == expected, "the survivor is down")
+    lab.check("restart", NODES[victim])
+    assert lab.states() == ["Active", "Active"]
+    assert_data_flows(lab)
+
+
+def test_the_cables_client_is_killed_and_returns(lab):
+    kill_and_restart(lab, 1)
+
+
+def test_the_cables_server_is_killed_and_returns(lab):
+    kill_and_restart(lab, 0)

@@ -1,0 +1,84 @@
+# Traffic between two ports: stock tools, and our own hfi-verify.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+import os
+import re
+from dataclasses import dataclass
+
+from harness import BUILD, NODES, Lab, Result, finish, output_of
+
+PINGPONG_PORT = PERFTEST_PORT = 18515
+
+# On one vCPU, a tool that polls would starve the kernel's own work.
+IDLE_PRIORITY = ("chrt", "--idle", "0")
+
+
+def serve(lab: Lab, port: int, server: list[str], client: list[str]) -> str:
+    """Run a server on n0 and a client on n1; return the client's output."""
+    with lab.start("exec", "n0", "--", *IDLE_PRIORITY, *server) as serving:
+        lab.exec("n0", "hfi-node", "wait-listen", str(port), timeout=30)
+        output = lab.exec("n1", *IDLE_PRIORITY, *client)
+        # Some of the tools report wrong data but still exit with status 0.
+        return output + output_of(finish(serving))
+
+
+def perftest(lab: Lab, tool: str, *options: str) -> dict[int, list[float]]:
+    """Return the columns of the client's row for each message size."""
+    command = [tool, "--CPU-freq", *options]
+    output = serve(lab, PERFTEST_PORT, command, [*command, "n0"])
+    rows: dict[int, list[float]] = {}
+    for size, columns in re.findall(r"^ *(\d+)((?:[ \t]+[\d.]+){4,})\s*$",
+                                    output, re.MULTILINE):
+        rows.setdefault(int(size), [float(text) for text in columns.split()])
+    return rows
+
+
+@dataclass
+class Verified:
+    messages: int
+    packets: int
+    bytes: int
+
+
+def install_verifier(lab: Lab, node: str) -> None:
+    script = "install /dev/stdin /usr/local/bin/hfi-verify"
+    with (open(BUILD / "guest-tests/hfi-verify", "rb") as program,
+          lab.start("exec", node, "--", *script.split(),
+                    stdin=program) as process):
+        output_of(finish(process))
+
+
+def run_verifier(lab: Lab, source: list[str], sink: list[str],
+                 *arguments: str) -> tuple[Result, Result]:
+    """Run both ends, each given as its node and then its own options."""
+    def command(node: str, *options: str) -> list[str]:
+        install_verifier(lab, node)
+        return ["exec", node, "--", "hfi-verify", *options, *arguments]
+
+    commands = command(*source, "source"), command(*sink, "sink")
+    (from_sink, to_source), (from_source, to_sink) = os.pipe(), os.pipe()
+    with (lab.start(*commands[0], stdin=from_sink, stdout=to_sink) as sending,
+          lab.start(*commands[1], stdin=from_source,
+                    stdout=to_source) as checking):
+        for end in (from_sink, to_source, from_source, to_sink):
+            os.close(end)
+        return finish(sending), finish(checking)
+
+
+def verify(lab: Lab, operation: str, count: int, max_size: int,
+           source: str = "n1", sink: str = "n0") -> Verified:
+    """Move messages and compare every byte. An end is "NODE [OPTION...]"."""
+    sent, checked = run_verifier(lab, source.split(), sink.split(), operation,
+                                 str(count), str(max_size))
+    assert sent.returncode == checked.returncode == 0, (
+        f"source: {sent.stderr}\nsink: {checked.stderr}")
+    verified = Verified(*map(int, re.findall(r"\d+", checked.stderr)))
+    assert verified.messages == count
+    return verified
+
+
+def assert_data_flows(lab: Lab, ends: tuple[str, str] = NODES) -> None:
+    """Check both directions; the sizes take both PIO and SDMA."""
+    verify(lab, "rc-send", 100, 65536, *ends)
+    verify(lab, "rc-read", 100, 65536, *ends)
