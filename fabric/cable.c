@@ -14,8 +14,8 @@
  * A peer that stops reading must not make the output grow, even if it goes
  * on granting credit. Control frames get room beyond what packets may fill.
  */
-#define PACKET_BACKLOG_LIMIT (1024 * 1024)
-#define CONTROL_BACKLOG_LIMIT (PACKET_BACKLOG_LIMIT + 2 * RING_MAX_PACKET)
+#define PACKET_OUTPUT_LIMIT (1024 * 1024)
+#define CONTROL_OUTPUT_LIMIT (PACKET_OUTPUT_LIMIT + 2 * RING_MAX_PACKET)
 
 /* A sender that waits for credit has far more than this outstanding. */
 #define CREDIT_BATCH (RING_BYTES / 4)
@@ -27,6 +27,33 @@ static bool is_connected(const Cable *cable)
     return cable->state == CABLE_SHARED_MEMORY || cable->state == CABLE_STREAM;
 }
 
+static void clear_backlogs(Cable *cable)
+{
+    for (unsigned lane = 0; lane < RING_LANES; lane++) {
+        backlog_clear(&cable->backlogs[lane]);
+    }
+}
+
+static void move_rings_to_backlogs(Cable *cable)
+{
+    RingPacket packet;
+
+    for (unsigned lane = 0; is_connected(cable) && lane < RING_LANES; lane++) {
+        while (ring_peek(&cable->rx, lane, &packet) == RING_OK &&
+               backlog_push(&cable->backlogs[lane], &packet)) {
+            ring_pop(&cable->rx, lane, &packet);
+            cable->popped = true;
+        }
+    }
+}
+
+void cable_forget_peer(Cable *cable)
+{
+    cable->peer_is_away = false;
+    clear_backlogs(cable);
+    link_peer_gone(&cable->link);
+}
+
 static G_GNUC_PRINTF(2, 3) void fail(Cable *cable, const char *format, ...)
 {
     va_list args;
@@ -35,10 +62,10 @@ static G_GNUC_PRINTF(2, 3) void fail(Cable *cable, const char *format, ...)
     cable->error = g_strdup_vprintf(format, args);
     va_end(args);
     cable->state = CABLE_BROKEN;
-    link_peer_gone(&cable->link);
+    cable_forget_peer(cable);
 }
 
-static size_t backlog(const Cable *cable)
+static size_t unwritten(const Cable *cable)
 {
     return cable->output->len - cable->output_written;
 }
@@ -71,10 +98,13 @@ void cable_open(Cable *cable, bool may_share)
 
 void cable_close(Cable *cable)
 {
-    Link link = cable->link;
-
     if (cable->state == CABLE_CLOSED) {
         return;
+    }
+    if (cable->peer_is_away) {
+        move_rings_to_backlogs(cable);
+    } else {
+        cable_forget_peer(cable);
     }
     g_clear_pointer(&cable->rx.memory, ring_memory_unmap);
     g_clear_pointer(&cable->tx.memory, ring_memory_unmap);
@@ -83,13 +113,21 @@ void cable_close(Cable *cable)
     }
     g_byte_array_unref(cable->output);
     g_free(cable->error);
-    *cable = (Cable) { .link = link };
-    link_peer_gone(&cable->link);
+    memset(&cable->state, 0, sizeof(*cable) - offsetof(Cable, state));
 }
 
 int cable_offer(const Cable *cable)
 {
     return cable->may_share ? cable->rx_fd : -1;
+}
+
+static void discard_packets(Cable *cable)
+{
+    clear_backlogs(cable);
+    if (is_connected(cable)) {
+        ring_discard_all(&cable->rx);
+        cable->popped = true;
+    }
 }
 
 /*
@@ -100,8 +138,38 @@ static void discard_stale_packets(Cable *cable)
 {
     if (cable->link.just_paired) {
         cable->link.just_paired = false;
-        ring_discard_all(&cable->rx);
-        cable->popped = true;
+        discard_packets(cable);
+    }
+}
+
+static void follow_peer(Cable *cable)
+{
+    cable->peer_is_away = false;
+    link_peer_changed(&cable->link, &cable->heard);
+    discard_stale_packets(cable);
+}
+
+void cable_leave(Cable *cable)
+{
+    move_rings_to_backlogs(cable);
+    if (is_connected(cable) && unwritten(cable) < CONTROL_OUTPUT_LIMIT) {
+        queue_frame(cable, (WireHeader) { WIRE_LEAVE }, NULL);
+        cable->link.changed = true;
+    }
+}
+
+void cable_begin_restore(Cable *cable)
+{
+    discard_packets(cable);
+}
+
+void cable_end_restore(Cable *cable)
+{
+    cable->link.changed = true;
+    if (cable->peer_was_heard) {
+        follow_peer(cable);
+    } else {
+        cable->peer_is_away = cable->link.peer.phase != LINK_OFFLINE;
     }
 }
 
@@ -129,7 +197,9 @@ static void receive_hello(Cable *cable, int fd)
         }
         cable->state = CABLE_AWAITING_ACCEPT;
         queue_frame(cable, (WireHeader) {
-            WIRE_ACCEPT, .flags = cable->tx.memory ? WIRE_ACCEPT_MAPPED : 0,
+            WIRE_ACCEPT,
+            .flags = (cable->tx.memory ? WIRE_ACCEPT_MAPPED : 0) |
+                     (cable->listens_to_bell ? WIRE_ACCEPT_BELL : 0),
         }, NULL);
     }
 }
@@ -139,21 +209,26 @@ static void receive_accept(Cable *cable, int fd)
     if (!(cable->frame.header.flags & WIRE_ACCEPT_MAPPED)) {
         g_clear_pointer(&cable->tx.memory, ring_memory_unmap);
     }
+    cable->peer_listens_to_bell = cable->frame.header.flags & WIRE_ACCEPT_BELL;
     cable->state = cable->tx.memory ? CABLE_SHARED_MEMORY : CABLE_STREAM;
     cable->link.changed = true;
 }
 
 static void receive_link(Cable *cable, int fd)
 {
-    LinkEnd peer;
-
-    memcpy(&peer, cable->frame.body, sizeof(peer));
-    if (peer.phase > LINK_ACCEPTED) {
-        fail(cable, "the peer is in unknown link phase %u", peer.phase);
-        return;
+    memcpy(&cable->heard, cable->frame.body, sizeof(cable->heard));
+    cable->peer_was_heard = cable->heard.phase <= LINK_ACCEPTED;
+    if (cable->peer_was_heard) {
+        follow_peer(cable);
+    } else {
+        fail(cable, "the peer is in unknown link phase %u", cable->heard.phase);
     }
-    link_peer_changed(&cable->link, &peer);
-    discard_stale_packets(cable);
+}
+
+static void receive_leave(Cable *cable, int fd)
+{
+    cable->peer_was_heard = false;
+    cable->peer_is_away = true;
 }
 
 static void receive_packet(Cable *cable, int fd)
@@ -197,6 +272,8 @@ static const struct FrameRule {
     [WIRE_PACKET] = { IN_STATE(STREAM), 0, RING_MAX_PACKET, receive_packet },
     [WIRE_CREDIT] = { IN_STATE(STREAM), sizeof(WireCredit),
                       sizeof(WireCredit), receive_credit },
+    [WIRE_LEAVE] = { IN_STATE(SHARED_MEMORY) | IN_STATE(STREAM), 0, 0,
+                     receive_leave },
 };
 
 static bool check_frame_header(Cable *cable)
@@ -259,8 +336,10 @@ static void queue_doorbell(Cable *cable)
     bool wanted = cable->pushed && ring_take_packets_wanted(&cable->tx);
 
     wanted |= cable->popped && ring_take_room_wanted(&cable->rx);
-    /* Output that is still waiting will wake the peer anyway. */
-    if (wanted && !backlog(cable)) {
+    if (wanted && cable->peer_listens_to_bell) {
+        ring_bell_ring(cable->tx.memory);
+    } else if (wanted && !unwritten(cable)) {
+        /* Output that is still waiting would wake the peer anyway. */
         queue_frame(cable, (WireHeader) { WIRE_DOORBELL }, NULL);
     }
 }
@@ -279,9 +358,9 @@ static void queue_credit(Cable *cable)
     }
 }
 
-static void queue_control_frames(Cable *cable)
+static void queue_control_frames(Cable *cable, bool with_link)
 {
-    if (cable->link.changed) {
+    if (with_link && cable->link.changed) {
         cable->link.changed = false;
         queue_frame(cable, (WireHeader) {
             WIRE_LINK, .length = sizeof(LinkEnd),
@@ -296,23 +375,33 @@ static void queue_control_frames(Cable *cable)
     cable->popped = false;
 }
 
-size_t cable_output(Cable *cable, const uint8_t **data)
+static size_t output(Cable *cable, const uint8_t **data, bool with_link)
 {
     if (cable->state == CABLE_CLOSED) {
         return 0;
     }
-    if (is_connected(cable) && backlog(cable) < CONTROL_BACKLOG_LIMIT) {
-        queue_control_frames(cable);
+    if (is_connected(cable) && unwritten(cable) < CONTROL_OUTPUT_LIMIT) {
+        queue_control_frames(cable, with_link);
     }
     *data = cable->output->data + cable->output_written;
-    return backlog(cable);
+    return unwritten(cable);
+}
+
+size_t cable_output(Cable *cable, const uint8_t **data)
+{
+    return output(cable, data, true);
+}
+
+size_t cable_output_quietly(Cable *cable, const uint8_t **data)
+{
+    return output(cable, data, false);
 }
 
 void cable_output_written(Cable *cable, size_t length)
 {
     cable->output_written += length;
     /* Moving no more than was written keeps the cost linear. */
-    if (cable->output_written >= backlog(cable)) {
+    if (cable->output_written >= unwritten(cable)) {
         g_byte_array_remove_range(cable->output, 0, cable->output_written);
         cable->output_written = 0;
     }
@@ -324,7 +413,7 @@ static RingResult send_on_stream(Cable *cable, unsigned lane,
     uint32_t end = cable->tx.position[lane] + ring_footprint(packet->length);
 
     if (end - cable->credit_received.consumed[lane] > RING_BYTES ||
-        backlog(cable) > PACKET_BACKLOG_LIMIT) {
+        unwritten(cable) > PACKET_OUTPUT_LIMIT) {
         return RING_WAIT;
     }
     cable->tx.position[lane] = end;
@@ -345,7 +434,7 @@ static bool ring_succeeded(Cable *cable, unsigned lane, RingResult result)
 bool cable_send(Cable *cable, unsigned lane, const RingPacket *packet)
 {
     cable->pushed = true;
-    return is_connected(cable) &&
+    return is_connected(cable) && !cable->peer_is_away &&
            ring_succeeded(cable, lane, cable->state == CABLE_STREAM ?
                           send_on_stream(cable, lane, packet) :
                           ring_push(&cable->tx, lane, packet));
@@ -353,14 +442,24 @@ bool cable_send(Cable *cable, unsigned lane, const RingPacket *packet)
 
 bool cable_peek(Cable *cable, unsigned lane, RingPacket *packet)
 {
+    const RingPacket *earlier = backlog_peek(&cable->backlogs[lane]);
+
+    if (earlier) {
+        *packet = *earlier;
+        return true;
+    }
     return is_connected(cable) &&
            ring_succeeded(cable, lane, ring_peek(&cable->rx, lane, packet));
 }
 
 void cable_pop(Cable *cable, unsigned lane, const RingPacket *packet)
 {
-    ring_pop(&cable->rx, lane, packet);
-    cable->popped = true;
+    if (backlog_peek(&cable->backlogs[lane])) {
+        backlog_pop(&cable->backlogs[lane]);
+    } else {
+        ring_pop(&cable->rx, lane, packet);
+        cable->popped = true;
+    }
 }
 
 void cable_want_packets(Cable *cable)

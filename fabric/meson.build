@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-fabric_sources = files('cable.c', 'link.c', 'packet.c', 'ring.c')
+fabric_sources = files('backlog.c', 'cable.c', 'link.c', 'packet.c', 'ring.c')

@@ -145,3 +145,13 @@ int packet_extension_bytes(uint8_t opcode)
         return -1;
     }
 }
+
+bool packet_is_continued(uint8_t opcode)
+{
+    const uint32_t continued = 1 << SEND_FIRST | 1 << SEND_MIDDLE |
+                               1 << WRITE_FIRST | 1 << WRITE_MIDDLE |
+                               1 << READ_FIRST | 1 << READ_MIDDLE;
+
+    return bits(opcode, 5, 3) <= TRANSPORT_UC &&
+           bits(continued, bits(opcode, 0, 5), 1);
+}

@@ -6,10 +6,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "fabric/ring.h"
@@ -31,6 +33,7 @@ typedef struct RingIndexes {
 struct RingMemory {
     RingIndexes producer;
     RingIndexes consumer;
+    _Alignas(CACHE_LINE) atomic_uint bell;
     /* A record never wraps: it runs on into the slack after the ring. */
     uint8_t lane[RING_LANES][RING_BYTES + RING_MAX_PACKET];
 };
@@ -201,4 +204,18 @@ bool ring_take_packets_wanted(RingEnd *producer)
 bool ring_take_room_wanted(RingEnd *consumer)
 {
     return take_doorbell_request(&consumer->memory->producer);
+}
+
+void ring_bell_ring(RingMemory *memory)
+{
+    atomic_fetch_add(&memory->bell, 1);
+    syscall(SYS_futex, &memory->bell, FUTEX_WAKE, 1);
+}
+
+uint32_t ring_bell_wait(RingMemory *memory, uint32_t heard)
+{
+    /* Without a limit, a peer that swallowed a ring could keep us here. */
+    syscall(SYS_futex, &memory->bell, FUTEX_WAIT, heard,
+            &(struct timespec) { .tv_sec = 1 });
+    return atomic_load(&memory->bell);
 }

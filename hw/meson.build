@@ -6,7 +6,9 @@ model_sources = files(
   'common/csr.c',
   'common/dma.c',
   'common/port-chardev.c',
+  'common/port-doorbell.c',
   'common/port-local.c',
+  'common/port-vmstate.c',
   'common/port.c',
   'hfi1/asic.c',
   'hfi1/cce.c',
@@ -20,6 +22,7 @@ model_sources = files(
   'hfi1/eprom.c',
   'hfi1/interrupts.c',
   'hfi1/link.c',
+  'hfi1/moderation.c',
   'hfi1/pcie.c',
   'hfi1/pio.c',
   'hfi1/qsfp-module.c',
@@ -32,6 +35,7 @@ model_sources = files(
   'hfi1/sdma.c',
   'hfi1/statistics.c',
   'hfi1/tid-flow.c',
+  'hfi1/vmstate.c',
 )
 
 tracetool = [python, qemu_source / 'scripts/tracetool.py', '--backend=log',

@@ -6,12 +6,15 @@
 
 #include "qemu/osdep.h"
 #include "qemu/bitops.h"
+#include "qemu/error-report.h"
 #include "qemu/units.h"
+#include "migration/qemu-file-types.h"
 #include "hw/common/csr.h"
 #include "hw/common/log.h"
 #include "trace.h"
 
 #define PAGE_BYTES (4 * KiB)
+#define END_OF_REGISTERS UINT32_MAX
 
 typedef struct CsrRow {
     const CsrInfo *info;
@@ -30,8 +33,15 @@ typedef struct CsrSlot {
 struct CsrMap {
     GArray *rows;
     CsrSlot **pages;        /* the space is large and nearly empty */
+    hwaddr size;
     size_t values;
 };
+
+static hwaddr address_of(const CsrRow *row, unsigned index)
+{
+    return row->info->addr + index / row->elements * row->block->addr_stride +
+           index % row->elements * CSR_BYTES;
+}
 
 static void map_row(CsrMap *map, const CsrBlock *block, const CsrInfo *info)
 {
@@ -48,8 +58,7 @@ static void map_row(CsrMap *map, const CsrBlock *block, const CsrInfo *info)
         CsrSlot slot = {
             map->rows->len, index / row.elements, index % row.elements,
         };
-        hwaddr addr = info->addr + slot.unit * block->addr_stride +
-                      slot.element * CSR_BYTES;
+        hwaddr addr = address_of(&row, index);
         CsrSlot **page = &map->pages[addr / PAGE_BYTES];
 
         if (!*page) {
@@ -65,6 +74,7 @@ CsrMap *csr_map_new(const CsrBlock *const *blocks, size_t count, hwaddr size)
 {
     CsrMap *map = g_new0(CsrMap, 1);
 
+    map->size = size;
     map->pages = g_new0(CsrSlot *, DIV_ROUND_UP(size, PAGE_BYTES));
     map->rows = g_array_new(false, true, sizeof(CsrRow));
     g_array_set_size(map->rows, 1);
@@ -97,22 +107,30 @@ static uint64_t *storage_of(CsrFile *file, const CsrRow *row, unsigned unit,
                         unit * row->block->field_stride) + element;
 }
 
+static uint64_t *storage_at(CsrFile *file, const CsrRow *row, unsigned index)
+{
+    return storage_of(file, row, index / row->elements, index % row->elements);
+}
+
+static void reset_row(CsrFile *file, const CsrRow *row)
+{
+    for (unsigned index = 0; index < row->count; index++) {
+        *storage_at(file, row, index) = row->info->reset;
+    }
+}
+
 void csr_reset(CsrFile *file, unsigned domain)
 {
     for (unsigned i = 1; i < file->map->rows->len; i++) {
         const CsrRow *row = &g_array_index(file->map->rows, CsrRow, i);
 
-        if (row->block->domain != domain) {
-            continue;
-        }
-        for (unsigned index = 0; index < row->count; index++) {
-            *storage_of(file, row, index / row->elements,
-                        index % row->elements) = row->info->reset;
+        if (row->block->domain == domain) {
+            reset_row(file, row);
         }
     }
 }
 
-static bool decode(CsrFile *file, hwaddr addr, CsrAccess *access)
+static inline bool decode(CsrFile *file, hwaddr addr, CsrAccess *access)
 {
     const CsrSlot *page = file->map->pages[addr / PAGE_BYTES];
     CsrSlot slot = page ? page[addr % PAGE_BYTES / CSR_BYTES] : (CsrSlot) {};
@@ -167,7 +185,7 @@ void csr_write(CsrFile *file, hwaddr addr, uint64_t value, unsigned size)
                         "register", info->name, access.index, size);
         return;
     }
-    if (!(info->rw | info->w1c | info->w1s) && !info->write) {
+    if (!(info->rw | info->w1c) && !info->write) {
         hfi_guest_error(file->device, "%s[%u]: write of 0x%" PRIx64 " to a "
                         "read-only register", info->name, access.index, value);
         return;
@@ -176,8 +194,77 @@ void csr_write(CsrFile *file, hwaddr addr, uint64_t value, unsigned size)
     access.old = *access.storage;
     access.value = value;
     *access.storage = (access.old & ~info->rw & ~(value & info->w1c)) |
-                      (value & (info->rw | info->w1s));
+                      (value & info->rw);
     if (info->write) {
         info->write(&access);
     }
 }
+
+/*
+ * Saved as the address and value of each register that differs from its reset
+ * value. Addresses are the chip's, so the tables are free to change.
+ */
+static int csr_file_put(QEMUFile *f, void *opaque, size_t size,
+                        const VMStateField *field, JSONWriter *description)
+{
+    CsrFile *file = opaque;
+
+    for (unsigned i = 1; i < file->map->rows->len; i++) {
+        const CsrRow *row = &g_array_index(file->map->rows, CsrRow, i);
+
+        for (unsigned index = 0; index < row->count; index++) {
+            uint64_t value = *storage_at(file, row, index);
+
+            if (value != row->info->reset && !row->info->write_only) {
+                qemu_put_be32(f, address_of(row, index));
+                qemu_put_be64(f, value);
+            }
+        }
+    }
+    qemu_put_be32(f, END_OF_REGISTERS);
+    return 0;
+}
+
+/* Whether software could have left the value there, if only it writes it. */
+static bool is_possible(const CsrInfo *info, uint64_t value)
+{
+    return !info->rw || !((value ^ info->reset) &
+                          ~(info->rw | info->w1c | info->hw));
+}
+
+static int csr_file_get(QEMUFile *f, void *opaque, size_t size,
+                        const VMStateField *field)
+{
+    CsrFile *file = opaque;
+    CsrAccess access;
+    uint32_t addr;
+
+    for (unsigned i = 1; i < file->map->rows->len; i++) {
+        reset_row(file, &g_array_index(file->map->rows, CsrRow, i));
+    }
+    while ((addr = qemu_get_be32(f)) != END_OF_REGISTERS) {
+        uint64_t value = qemu_get_be64(f);
+
+        if (qemu_file_get_error(f)) {
+            return qemu_file_get_error(f);
+        }
+        if (addr >= file->map->size || addr % CSR_BYTES ||
+            !decode(file, addr, &access)) {
+            error_report("saved state has an unknown register at 0x%x", addr);
+            return -EINVAL;
+        }
+        if (!is_possible(access.info, value)) {
+            error_report("saved state has the impossible value 0x%" PRIx64
+                         " in %s[%u]", value, access.info->name, access.index);
+            return -EINVAL;
+        }
+        *access.storage = value;
+    }
+    return 0;
+}
+
+const VMStateInfo vmstate_info_csr_file = {
+    .name = "hfi-registers",
+    .get = csr_file_get,
+    .put = csr_file_put,
+};

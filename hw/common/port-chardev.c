@@ -52,6 +52,17 @@ static int socket_can_read(void *opaque)
     return INT_MAX;
 }
 
+/* The chardev reads 4 KiB for each turn of the main loop; take the rest. */
+static void read_backlog(HfiPort *port)
+{
+    static char buffer[RING_BYTES];
+    ssize_t length = qio_channel_read(SOCKET_CHARDEV(port->chr.chr)->ioc,
+                                      buffer, sizeof(buffer), NULL);
+
+    /* The chardev finds an error or the end for itself. */
+    cable_input(&port->plug, (uint8_t *)buffer, MAX(length, 0), -1);
+}
+
 static void socket_read(void *opaque, const uint8_t *data, int length)
 {
     HfiPort *port = opaque;
@@ -60,6 +71,9 @@ static void socket_read(void *opaque, const uint8_t *data, int length)
     cable_input(&port->plug, data, length, fd);
     if (fd >= 0) {
         close(fd);
+    }
+    if (length == CHR_READ_BUF_LEN) {
+        read_backlog(port);
     }
     hfi_port_run(port);
 }
@@ -72,9 +86,9 @@ static void socket_opened(HfiPort *port)
     qio_channel_set_delay(SOCKET_CHARDEV(port->chr.chr)->ioc, false);
     hfi_port_open(port);
     fd = cable_offer(&port->plug);
-    if (fd >= 0) {
-        /* Only a UNIX socket can do this; the peer then sees no offer. */
-        qemu_chr_fe_set_msgfds(&port->chr, &fd, 1);
+    /* Only a UNIX socket can pass it; over any other the peer sees no offer. */
+    if (fd >= 0 && qemu_chr_fe_set_msgfds(&port->chr, &fd, 1) == 0) {
+        hfi_port_doorbell_start(port);
     }
 }
 
@@ -86,6 +100,7 @@ static void socket_event(void *opaque, QEMUChrEvent event)
         socket_opened(port);
     } else if (event == CHR_EVENT_CLOSED) {
         g_clear_handle_id(&port->write_watch, g_source_remove);
+        hfi_port_doorbell_stop(port);
         hfi_port_close(port);
     }
 }

@@ -44,6 +44,14 @@ static void plug(HfiPort *port, HfiPort *peer)
     hfi_port_open(port);
 }
 
+void hfi_port_local_reconnect(HfiPort *port)
+{
+    if (port->peer) {
+        hfi_port_open(port);
+        hfi_port_open(port->peer);
+    }
+}
+
 static bool connect_to_peer(HfiPort *port, Error **errp)
 {
     HfiPort *peer;

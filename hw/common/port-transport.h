@@ -9,8 +9,6 @@
 
 #include "hw/common/port.h"
 
-/* From the main loop only. The card may be gone when it returns. */
-void hfi_port_run(HfiPort *port);
 /* Gives one of the port's cables the output of a cable in this QEMU. */
 void hfi_port_feed(HfiPort *port, Cable *cable, const uint8_t *data,
                    size_t length, int offer);
@@ -20,7 +18,11 @@ void hfi_port_close(HfiPort *port);
 bool hfi_port_chardev_realize(HfiPort *port, Error **errp);
 void hfi_port_chardev_unrealize(HfiPort *port);
 
+void hfi_port_doorbell_start(HfiPort *port);
+void hfi_port_doorbell_stop(HfiPort *port);
+
 bool hfi_port_local_realize(HfiPort *port, Error **errp);
 void hfi_port_local_unrealize(HfiPort *port);
+void hfi_port_local_reconnect(HfiPort *port);
 
 #endif

@@ -8,10 +8,14 @@
 #include "qapi/error.h"
 #include "qemu/error-report.h"
 #include "qemu/main-loop.h"
+#include "qemu/timer.h"
 #include "system/runstate.h"
 #include "hw/common/log.h"
 #include "port-transport.h"
 #include "trace.h"
+
+/* How long a migrating peer may take to connect again. */
+#define MAX_ABSENCE_MS 10000
 
 void hfi_port_kick(HfiPort *port)
 {
@@ -28,19 +32,34 @@ void hfi_port_feed(HfiPort *port, Cable *cable, const uint8_t *data,
     hfi_port_kick(port);
 }
 
+static void close_for_good(Cable *cable)
+{
+    cable_close(cable);
+    cable_forget_peer(cable);
+}
+
 void hfi_port_set_loopback(HfiPort *port, bool loopback)
 {
-    cable_close(&port->loop);
     if (loopback) {
         cable_open(&port->loop, true);
+    } else {
+        close_for_good(&port->loop);
     }
+    port->looped = loopback;
     port->cable = loopback ? &port->loop : &port->plug;
+}
+
+/* A stopped VM's link may be about to be replaced, as loadvm resets it. */
+static size_t output_of(Cable *cable, const uint8_t **data)
+{
+    return runstate_is_running() ? cable_output(cable, data) :
+           cable_output_quietly(cable, data);
 }
 
 static void flush_loop(HfiPort *port)
 {
     const uint8_t *data;
-    size_t length = cable_output(&port->loop, &data);
+    size_t length = output_of(&port->loop, &data);
 
     if (length) {
         hfi_port_feed(port, &port->loop, data, length,
@@ -52,9 +71,9 @@ static void flush_loop(HfiPort *port)
 void hfi_port_flush(HfiPort *port)
 {
     const uint8_t *data;
-    size_t length = cable_output(&port->plug, &data);
+    size_t length = output_of(&port->plug, &data);
 
-    if (port->cable == &port->loop) {
+    if (port->looped) {
         flush_loop(port);
     }
     if (port->plug.state == CABLE_BROKEN) {
@@ -86,13 +105,33 @@ void hfi_port_close(HfiPort *port)
 static void drop_broken_cable(HfiPort *port)
 {
     /* A peer that keeps reconnecting is reported once. */
-    if (g_strcmp0(port->last_error, port->plug.error)) {
+    if (!port->has_warned) {
         warn_report("%s: cable disconnected: %s", hfi_name(port->device),
                     port->plug.error);
-        g_free(port->last_error);
-        port->last_error = g_strdup(port->plug.error);
+        port->has_warned = true;
     }
     port->transport->disconnect(port);
+}
+
+static void absence_ended(void *opaque)
+{
+    HfiPort *port = opaque;
+
+    cable_forget_peer(&port->plug);
+    hfi_port_kick(port);
+}
+
+/* A peer that is away but still connected is merely paused. */
+static void time_absence(HfiPort *port)
+{
+    if (!port->plug.peer_is_away || port->plug.state != CABLE_CLOSED) {
+        if (timer_pending(port->absence)) {
+            timer_del(port->absence);
+        }
+    } else if (!timer_pending(port->absence)) {
+        timer_mod(port->absence,
+                  qemu_clock_get_ms(QEMU_CLOCK_VIRTUAL) + MAX_ABSENCE_MS);
+    }
 }
 
 void hfi_port_run(HfiPort *port)
@@ -103,7 +142,9 @@ void hfi_port_run(HfiPort *port)
     if (port->plug.state == CABLE_BROKEN) {
         drop_broken_cable(port);
     }
+    port->has_warned &= !link_is_up(&port->plug.link);
     if (runstate_is_running()) {
+        time_absence(port);
         /* The card's own interrupt may unplug it. */
         object_ref(port->device);
         guard->engaged_in_io = true;
@@ -122,6 +163,9 @@ static void run_state_changed(void *opaque, bool running, RunState state)
 {
     if (running) {
         hfi_port_kick(opaque);
+    } else {
+        /* The card may be holding back news of its last packets. */
+        hfi_port_flush(opaque);
     }
 }
 
@@ -162,6 +206,7 @@ bool hfi_port_realize(HfiPort *port, DeviceState *device,
     port->cable = &port->plug;
     /* hfi_port_run() engages the guard, for the chardev's calls as well. */
     port->bh = qemu_bh_new(port_bh, port);
+    port->absence = timer_new_ms(QEMU_CLOCK_VIRTUAL, absence_ended, port);
     port->run_state = qemu_add_vm_change_state_handler(run_state_changed, port);
     if (!hfi_port_local_realize(port, errp) ||
         !hfi_port_chardev_realize(port, errp)) {
@@ -175,9 +220,9 @@ void hfi_port_unrealize(HfiPort *port)
 {
     hfi_port_chardev_unrealize(port);
     hfi_port_local_unrealize(port);
-    cable_close(&port->plug);
-    cable_close(&port->loop);
+    close_for_good(&port->plug);
+    close_for_good(&port->loop);
     qemu_del_vm_change_state_handler(port->run_state);
     g_clear_pointer(&port->bh, qemu_bh_delete);
-    g_clear_pointer(&port->last_error, g_free);
+    g_clear_pointer(&port->absence, timer_free);
 }

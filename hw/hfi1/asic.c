@@ -140,7 +140,8 @@ static const CsrInfo misc_rows[] = {
     CSR(MISC_CFG_RSA_MU, .rw = CSR_ALL_BITS),
     CSR(MISC_CFG_FW_CTRL, HFI1_FIELD(asic.fw_ctrl),
         .rw = R_MISC_CFG_FW_CTRL_DISABLE_VALIDATION_MASK |
-              R_MISC_CFG_FW_CTRL_FW_8051_LOADED_MASK),
+              R_MISC_CFG_FW_CTRL_FW_8051_LOADED_MASK,
+        .hw = R_MISC_CFG_FW_CTRL_RSA_STATUS_MASK),
     HFI1_ERROR_STATUS(MISC_ERR_STATUS, asic.misc_errors),
     HFI1_ERROR_MASK(MISC_ERR_MASK, asic.misc_errors, HFI1_IS_MISC_ERR),
     HFI1_ERROR_CLEAR(MISC_ERR_CLEAR, asic.misc_errors),

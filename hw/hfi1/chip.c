@@ -23,7 +23,9 @@ static const CsrBlock *const csr_blocks[] = {
 
 void hfi1_chip_finish(Hfi1State *s)
 {
-    hfi_port_flush(&s->port);
+    if (!hfi1_moderation_corks(s)) {
+        hfi_port_flush(&s->port);
+    }
     /* Last, since a message may be aimed at anything, even our own reset. */
     hfi1_interrupts_send(s);
 }
@@ -79,6 +81,7 @@ void hfi1_chip_reset(Hfi1State *s, bool whole_card)
     hfi1_qsfp_reset(s);
     hfi1_pio_reset(s);
     hfi1_sdma_reset(s);
+    hfi1_moderation_reset(s);
     memset(s->rx.array, 0, sizeof(s->rx.array));
     s->link.host_busy = HFI1_HOST_STARTING_SDMA;
     s->egress.stalled_lanes = 0;
@@ -105,11 +108,13 @@ void hfi1_chip_realize(Hfi1State *s)
 
     hfi1_qsfp_realize(s);
     hfi1_link_realize(s);
+    hfi1_moderation_realize(s);
 }
 
 void hfi1_chip_unrealize(Hfi1State *s)
 {
     bitmap_zero(s->cce.vectors_due, HFI1_MSIX_VECTORS);
     hfi1_link_unrealize(s);
+    hfi1_moderation_unrealize(s);
     csr_file_destroy(&s->csrs);
 }

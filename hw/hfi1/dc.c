@@ -63,6 +63,7 @@ static const CsrInfo dc_rows[] = {
         .reset = (uint64_t)HFI1_PORT_DOWN <<
                  R_DCC_CFG_PORT_CONFIG_LINK_STATE_SHIFT,
         .rw = ~R_DCC_CFG_PORT_CONFIG_LINK_STATE_MASK,
+        .hw = R_DCC_CFG_PORT_CONFIG_LINK_STATE_MASK,
         .write = port_config_write),
     CSR(DCC_CFG_PORT_CONFIG1, HFI1_FIELD(dc.port_config1), .rw = UINT32_MAX),
     CSR(DCC_CFG_SC_VL_TABLE, HFI1_FIELD(dc.sc_vl_table), .rw = CSR_ALL_BITS),

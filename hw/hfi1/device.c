@@ -9,7 +9,6 @@
 #include "qemu/guest-random.h"
 #include "hw/qdev-properties.h"
 #include "hw/core/qdev-prop-internal.h"
-#include "migration/vmstate.h"
 #include "hfi1.h"
 
 #define PCI_CLASS_NETWORK_FABRIC 0x0208
@@ -124,11 +123,6 @@ static void describe_properties(ObjectClass *oc)
         "How the cable carries packets now (read-only)");
 }
 
-static const VMStateDescription hfi1_vmstate = {
-    .name = TYPE_HFI1,
-    .unmigratable = true,
-};
-
 static void hfi1_class_init(ObjectClass *oc, void *data)
 {
     DeviceClass *dc = DEVICE_CLASS(oc);
@@ -145,7 +139,7 @@ static void hfi1_class_init(ObjectClass *oc, void *data)
     RESETTABLE_CLASS(oc)->phases.hold = hfi1_reset_hold;
 
     dc->desc = "Intel Omni-Path HFI 100";
-    dc->vmsd = &hfi1_vmstate;
+    dc->vmsd = &vmstate_hfi1;
     set_bit(DEVICE_CATEGORY_NETWORK, dc->categories);
     device_class_set_props(dc, hfi1_properties);
     object_class_property_add_str(oc, "cable-mode", get_cable_mode, NULL);

@@ -80,23 +80,25 @@ static bool is_supported(const Hfi1State *s, unsigned vl)
     return vl == HFI1_VL15 || (vl < HFI1_DATA_VLS && !(unsupported & BIT(vl)));
 }
 
-static void count_disallowed(Hfi1State *s, unsigned vl, uint64_t failed)
+static Hfi1EgressResult disallow(Hfi1State *s, uint64_t failed,
+                                 unsigned counter)
+{
+    hfi1_count32(&s->counters.send32[counter], 1);
+    s->egress.err_info |= failed;
+    return HFI1_EGRESS_DISALLOWED;
+}
+
+static unsigned counter_of_checks(uint64_t failed)
 {
     const uint64_t size_checks =
         R_CHECK_TOO_SMALL_IB_MASK | R_CHECK_TOO_SMALL_BYPASS_MASK |
         R_CHECK_TOO_LONG_IB_MASK | R_CHECK_TOO_LONG_BYPASS_MASK;
-    const uint64_t length_checks =
-        R_CHECK_BAD_PKT_LEN_MASK | R_CHECK_BYPASS_BAD_PKT_LEN_MASK;
-    unsigned counter = HFI1_SEND_HEADERS_ERR_CNT;
 
-    if (!is_supported(s, vl)) {
-        counter = HFI1_SEND_UNSUP_VL_ERR_CNT;
-    } else if (failed & length_checks) {
-        counter = HFI1_SEND_LEN_ERR_CNT;
-    } else if (failed & size_checks) {
-        counter = HFI1_SEND_MAX_MIN_LEN_ERR_CNT;
+    if (failed & (R_CHECK_BAD_PKT_LEN_MASK | R_CHECK_BYPASS_BAD_PKT_LEN_MASK)) {
+        return HFI1_SEND_LEN_ERR_CNT;
     }
-    hfi1_count32(&s->counters.send32[counter], 1);
+    return failed & size_checks ? HFI1_SEND_MAX_MIN_LEN_ERR_CNT :
+           HFI1_SEND_HEADERS_ERR_CNT;
 }
 
 /* Returns the error with which the port's state refuses a VL, or 0. */
@@ -135,18 +137,19 @@ Hfi1EgressResult hfi1_egress(Hfi1State *s, const Hfi1Sender *sender,
     PacketHeader header;
     uint64_t failed, error;
 
+    /* No mistake: the driver turns VLs off under senders to change an MTU. */
+    if (!is_supported(s, vl)) {
+        trace_hfi1_egress_drop(hfi_name(s), sender->kind, sender->index, vl);
+        return disallow(s, R_CHECK_VL_MASK, HFI1_SEND_UNSUP_VL_ERR_CNT);
+    }
     packet_parse(&header, &packet);
-    failed = is_supported(s, vl) ?
-             hfi1_egress_check(s, sender->checks, pbc, &header) :
-             R_CHECK_VL_MASK;
+    failed = hfi1_egress_check(s, sender->checks, pbc, &header);
     if (failed) {
         hfi_guest_error(s, "%s %u: packet with PBC 0x%" PRIx64 " fails the %s "
                         "check (SEND_EGRESS_ERR_INFO 0x%" PRIx64 ")",
                         sender->kind, sender->index, pbc,
                         hfi1_egress_check_name(failed), failed);
-        count_disallowed(s, vl, failed);
-        s->egress.err_info |= failed;
-        return HFI1_EGRESS_DISALLOWED;
+        return disallow(s, failed, counter_of_checks(failed));
     }
 
     error = link_state_error(s, vl);
@@ -167,6 +170,7 @@ Hfi1EgressResult hfi1_egress(Hfi1State *s, const Hfi1Sender *sender,
                            header.dlid, header.opcode, header.qpn, header.psn,
                            header.wire_length);
     hfi1_count_sent(s, &header, hfi1_vl_lane(vl));
+    hfi1_moderation_sent(s, &header);
     if (pbc & R_PBC_INTERRUPT_MASK) {
         hfi1_interrupt(s, HFI1_IS_PBC);
     }

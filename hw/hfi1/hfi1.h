@@ -209,6 +209,16 @@ typedef struct Hfi1Sdma {
     uint8_t first_to_resume;
 } Hfi1Sdma;
 
+typedef struct Hfi1Moderation {
+    QEMUTimer *timer;
+    uint16_t idle_engines;  /* whose interrupt is put off */
+    uint16_t prompt;        /* how many more messages are not put off */
+    uint32_t messages;      /* sent since the timer started */
+    uint32_t unannounced;   /* bytes that the peer has not been woken for */
+    bool must_announce;
+    bool mid_message;
+} Hfi1Moderation;
+
 typedef struct Hfi1RcvContext {
     uint64_t ctrl;
     uint64_t egr_ctrl;
@@ -302,6 +312,7 @@ struct Hfi1State {
     Hfi1Link link;
     Hfi1Egress egress;
     Hfi1Sdma sdma;
+    Hfi1Moderation moderation;
     Hfi1Counters counters;
     uint64_t statistics[HFI1_STATISTICS];
     Hfi1Rx rx;
@@ -347,6 +358,9 @@ void hfi1_chip_service(DeviceState *device);
 /* Ends each call into the card. It may be reset or gone afterwards. */
 void hfi1_chip_finish(Hfi1State *s);
 
+/* vmstate.c */
+extern const VMStateDescription vmstate_hfi1;
+
 /* pcie.c */
 bool hfi1_pcie_realize(Hfi1State *s, Error **errp);
 void hfi1_pcie_unrealize(Hfi1State *s);
@@ -376,6 +390,7 @@ extern const CsrBlock hfi1_asic_csrs, hfi1_misc_csrs, hfi1_eprom_csrs;
 
 /* qsfp.c */
 extern const CsrBlock hfi1_qsfp_csrs;
+extern const VMStateDescription vmstate_hfi1_qsfp;
 void hfi1_qsfp_realize(Hfi1State *s);
 void hfi1_qsfp_reset(Hfi1State *s);
 void hfi1_qsfp_update(Hfi1State *s);
@@ -459,6 +474,17 @@ void hfi1_sdma_reset(Hfi1State *s);
 void hfi1_sdma_unfreeze(Hfi1State *s);
 void hfi1_sdma_resume(Hfi1State *s);
 void hfi1_sdma_halt(Hfi1State *s, unsigned engine, uint64_t error);
+void hfi1_sdma_report_idle(Hfi1State *s, unsigned engine);
+
+/* moderation.c */
+void hfi1_moderation_realize(Hfi1State *s);
+void hfi1_moderation_unrealize(Hfi1State *s);
+void hfi1_moderation_reset(Hfi1State *s);
+void hfi1_moderation_sent(Hfi1State *s, const PacketHeader *header);
+void hfi1_moderation_idle(Hfi1State *s, unsigned engine);
+void hfi1_moderation_release(Hfi1State *s);
+/* Whether the peer can wait to hear of the packets just sent. */
+bool hfi1_moderation_corks(Hfi1State *s);
 
 /* sdma-fetch.c */
 typedef struct Hfi1SdmaPacket {

@@ -8,6 +8,7 @@
 #include "qemu/osdep.h"
 #include "qapi/error.h"
 #include "hw/pci/msix.h"
+#include "hw/pci/pci_bridge.h"
 #include "hw/pci/pcie.h"
 #include "hfi1.h"
 
@@ -113,8 +114,6 @@ static void init_extended(PCIDevice *dev)
                  UINT32_MAX);
     pcie_add_capability(dev, PCI_EXT_CAP_ID_TPH, 1, CAP_TPH, TPH_BYTES);
     pci_set_long(dev->wmask + CAP_TPH + TPH_CONTROL, UINT32_MAX);
-    /* The guest may write these, so a migration must not compare them. */
-    memset(dev->cmask + PORT_LOGIC, 0, PORT_LOGIC_END - PORT_LOGIC);
 }
 
 static uint64_t rom_read(void *opaque, hwaddr addr, unsigned size)
@@ -194,6 +193,14 @@ void hfi1_pcie_unrealize(Hfi1State *s)
     msix_uninit(dev, &s->bar, &s->bar);
 }
 
+static bool is_secondary_bus_reset(PCIDevice *dev)
+{
+    const PCIDevice *bridge = pci_bridge_get_device(pci_get_bus(dev));
+
+    return bridge && (pci_get_word(bridge->config + PCI_BRIDGE_CONTROL) &
+                      PCI_BRIDGE_CTL_BUS_RESET);
+}
+
 /* The driver armed the SerDes loader, and then reset the parent's bus. */
 static void retrain(Hfi1State *s)
 {
@@ -220,7 +227,8 @@ bool hfi1_pcie_reset(Hfi1State *s)
         return false;
     }
     pci_set_word(cap + PCI_EXP_LNKCTL, 0);
-    if (s->asic.pcie_host_cmd & R_ASIC_PCIE_SD_HOST_CMD_SBR_MODE_MASK) {
+    if ((s->asic.pcie_host_cmd & R_ASIC_PCIE_SD_HOST_CMD_SBR_MODE_MASK) &&
+        is_secondary_bus_reset(dev)) {
         retrain(s);
         return false;
     }

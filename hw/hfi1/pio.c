@@ -181,6 +181,11 @@ static void launch(Hfi1State *s, unsigned context)
            ALL_WORDS) {
         sc->complete++;
     }
+    /* Credit could not be returned. */
+    if (!hfi_dma_enabled(&s->parent_obj)) {
+        set_bit(context, s->pio.stalled);
+        return;
+    }
     while (sc->complete && launch_one(s, context)) {
         continue;
     }
@@ -333,7 +338,7 @@ static const CsrInfo pio_rows[] = {
     CSR(SEND_CONTEXTS, .reset = HFI1_SEND_CONTEXTS),
     CSR(SEND_PIO_MEM_SIZE, .reset = sizeof_field(Hfi1Pio, memory)),
     CSR(SEND_PIO_INIT_CTXT, .rw = R_SEND_PIO_INIT_CTXT_CONTEXT_MASK,
-        .write = init_ctxt_write),
+        .hw = R_SEND_PIO_INIT_CTXT_ERROR_MASK, .write = init_ctxt_write),
     HFI1_ERROR_STATUS(SEND_PIO_ERR_STATUS, pio.errors),
     HFI1_ERROR_MASK(SEND_PIO_ERR_MASK, pio.errors, HFI1_IS_PIO_ERR),
     HFI1_ERROR_CLEAR(SEND_PIO_ERR_CLEAR, pio.errors),

@@ -7,6 +7,7 @@
 #include "qemu/osdep.h"
 #include "qemu/bswap.h"
 #include "qemu/cutils.h"
+#include "migration/vmstate.h"
 #include "qsfp-module.h"
 #include "trace.h"
 
@@ -187,6 +188,21 @@ static int module_send(I2CSlave *i2c, uint8_t value)
     }
     return 0;
 }
+
+/* The card saves this as part of its own state. */
+const VMStateDescription vmstate_qsfp_module = {
+    .name = TYPE_QSFP_MODULE,
+    .fields = (const VMStateField[]) {
+        VMSTATE_UINT32_EQUAL(medium, QsfpModule, "Give the same medium="),
+        VMSTATE_UINT32(serial, QsfpModule),
+        VMSTATE_BOOL(powered, QsfpModule),
+        VMSTATE_BOOL(interrupting, QsfpModule),
+        VMSTATE_BOOL(expects_offset, QsfpModule),
+        VMSTATE_UINT8(offset, QsfpModule),
+        VMSTATE_BUFFER(memory, QsfpModule),
+        VMSTATE_END_OF_LIST()
+    },
+};
 
 static void module_class_init(ObjectClass *oc, void *data)
 {

@@ -29,6 +29,8 @@ struct QsfpModule {
     uint8_t memory[(1 + QSFP_UPPER_PAGES) * QSFP_PAGE_BYTES];
 };
 
+extern const VMStateDescription vmstate_qsfp_module;
+
 void qsfp_module_set_power(QsfpModule *module, bool powered);
 
 #endif

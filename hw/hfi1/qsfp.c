@@ -10,6 +10,8 @@
 
 #define EVENT_PINS (R_QSFP_INT_N_MASK | R_QSFP_PRESENT_N_MASK)
 
+enum { NO_TRANSFER = -1, I2C_READ = 1 };
+
 static void raise_events(Hfi1State *s, unsigned index, uint64_t pins)
 {
     if (pins) {
@@ -92,7 +94,7 @@ void hfi1_qsfp_reset(Hfi1State *s)
     I2CBus *bus = s->qsfp.i2c.bus;
 
     i2c_end_transfer(bus);
-    s->qsfp.i2c = (bitbang_i2c_interface) {};
+    s->qsfp.i2c = (bitbang_i2c_interface) { .current_addr = NO_TRANSFER };
     bitbang_i2c_init(&s->qsfp.i2c, bus);
     hfi1_qsfp_update(s);
 }
@@ -112,3 +114,44 @@ void hfi1_qsfp_realize(Hfi1State *s)
     qbus_mark_full(BUS(bus));
     bitbang_i2c_init(&s->qsfp.i2c, bus);
 }
+
+static bool bus_state_is_valid(void *opaque, int version_id)
+{
+    const Hfi1Qsfp *qsfp = opaque;
+
+    return qsfp->i2c.state <= SENT_NACK &&
+           qsfp->i2c.current_addr >= NO_TRANSFER &&
+           qsfp->i2c.current_addr <= UINT8_MAX;
+}
+
+/* The bus remembers a transfer by pointer, so it has to be started anew. */
+static int qsfp_post_load(void *opaque, int version_id)
+{
+    Hfi1Qsfp *qsfp = opaque;
+    bool expects_offset = qsfp->module->expects_offset;
+
+    i2c_end_transfer(qsfp->i2c.bus);
+    if (qsfp->i2c.current_addr != NO_TRANSFER) {
+        i2c_start_transfer(qsfp->i2c.bus, qsfp->i2c.current_addr >> 1,
+                           qsfp->i2c.current_addr & I2C_READ);
+    }
+    qsfp->module->expects_offset = expects_offset;
+    return 0;
+}
+
+const VMStateDescription vmstate_hfi1_qsfp = {
+    .name = "hfi1-qsfp-cage",
+    .post_load = qsfp_post_load,
+    .fields = (const VMStateField[]) {
+        VMSTATE_UINT32(i2c.state, Hfi1Qsfp),
+        VMSTATE_INT32(i2c.last_data, Hfi1Qsfp),
+        VMSTATE_INT32(i2c.last_clock, Hfi1Qsfp),
+        VMSTATE_INT32(i2c.device_out, Hfi1Qsfp),
+        VMSTATE_UINT8(i2c.buffer, Hfi1Qsfp),
+        VMSTATE_INT32(i2c.current_addr, Hfi1Qsfp),
+        VMSTATE_VALIDATE("the I2C state is known", bus_state_is_valid),
+        VMSTATE_STRUCT_POINTER(module, Hfi1Qsfp, vmstate_qsfp_module,
+                               QsfpModule),
+        VMSTATE_END_OF_LIST()
+    },
+};

@@ -75,6 +75,7 @@ static bool receive(Hfi1State *s, const RingPacket *packet)
     trace_hfi1_rx_packet(hfi_name(s), header->sc, header->slid, header->opcode,
                          header->qpn, header->psn, header->wire_length);
     hfi1_count_received(s, header, packet->flags & PACKET_BAD_ICRC);
+    hfi1_moderation_release(s);
     return true;
 }
 

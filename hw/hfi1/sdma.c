@@ -93,8 +93,13 @@ static void report_progress(Hfi1State *s, unsigned index, uint64_t requests)
         interrupt(s, index, HFI1_IS_SDMA);
     }
     if (engine->head == engine->tail && engine->reload_cnt) {
-        interrupt(s, index, HFI1_IS_SDMA_IDLE);
+        hfi1_moderation_idle(s, index);
     }
+}
+
+void hfi1_sdma_report_idle(Hfi1State *s, unsigned index)
+{
+    interrupt(s, index, HFI1_IS_SDMA_IDLE);
 }
 
 static void run(Hfi1State *s, unsigned index)

@@ -10,6 +10,7 @@
 #ifndef FABRIC_CABLE_H
 #define FABRIC_CABLE_H
 
+#include "fabric/backlog.h"
 #include "fabric/wire.h"
 
 enum {
@@ -28,12 +29,24 @@ typedef enum CableState {
 } CableState;
 
 typedef struct Cable {
+    /* These outlive any one connection. */
     Link link;
+    Backlog backlogs[RING_LANES];   /* delivered before what the rings hold */
+    bool peer_is_away;      /* the link waits for it, even with no connection */
+
     CableState state;
     char *error;
+    /*
+     * Set this after opening, to be woken by ring_bell_wait() on the offered
+     * rings and not by input.
+     */
+    bool listens_to_bell;
 
     /* Private from here on. */
     bool may_share;
+    bool peer_was_heard;    /* on this connection, and it said @heard */
+    LinkEnd heard;
+    bool peer_listens_to_bell;
     int rx_fd;
     RingEnd rx;
     RingEnd tx;             /* on a stream, positions without memory */
@@ -54,7 +67,7 @@ typedef struct Cable {
     size_t output_written;
 } Cable;
 
-/* A zeroed Cable is closed. Its link outlives any one connection. */
+/* A zeroed Cable is closed. */
 void cable_open(Cable *cable, bool may_share);
 void cable_close(Cable *cable);
 
@@ -64,6 +77,8 @@ int cable_offer(const Cable *cable);
 void cable_input(Cable *cable, const uint8_t *data, size_t length, int fd);
 /* Brings the output up to date, and returns how much there is to write. */
 size_t cable_output(Cable *cable, const uint8_t **data);
+/* Likewise, but leaves out news of the link. */
+size_t cable_output_quietly(Cable *cable, const uint8_t **data);
 void cable_output_written(Cable *cable, size_t length);
 
 /*
@@ -78,5 +93,16 @@ void cable_pop(Cable *cable, unsigned lane, const RingPacket *packet);
 void cable_want_packets(Cable *cable);
 
 void cable_link_poll(Cable *cable, const LinkIdentity *identity);
+
+/*
+ * For saving an end and continuing it elsewhere. To leave is to move what the
+ * rings hold to the backlogs, and to ask the peer to keep the link until the
+ * next news of it. The link and backlogs are overwritten within a restore.
+ */
+void cable_leave(Cable *cable);
+void cable_begin_restore(Cable *cable);
+void cable_end_restore(Cable *cable);
+/* Stops waiting for a peer that is away, and frees the backlogs. */
+void cable_forget_peer(Cable *cable);
 
 #endif

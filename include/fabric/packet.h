@@ -63,5 +63,7 @@ void packet_parse(PacketHeader *header, const RingPacket *packet);
 
 /* The size of the headers after the BTH, or -1 for an unknown opcode. */
 int packet_extension_bytes(uint8_t opcode);
+/* Whether more packets of the same message follow one with this opcode. */
+bool packet_is_continued(uint8_t opcode);
 
 #endif

@@ -65,5 +65,11 @@ void ring_want_packets(RingEnd *consumer);
 /* Whether the other end asked for a doorbell; each request is taken once. */
 bool ring_take_packets_wanted(RingEnd *producer);
 bool ring_take_room_wanted(RingEnd *consumer);
+/*
+ * A doorbell that needs no socket. The wait returns how often the bell has
+ * been rung, once that is not @heard or a second has passed.
+ */
+void ring_bell_ring(RingMemory *memory);
+uint32_t ring_bell_wait(RingMemory *memory, uint32_t heard);
 
 #endif

@@ -25,10 +25,14 @@ typedef enum WireType {
     WIRE_DOORBELL,      /* empty; shared memory only */
     WIRE_PACKET,        /* a packet; stream only */
     WIRE_CREDIT,        /* WireCredit; stream only */
+    WIRE_LEAVE,         /* empty */
 } WireType;
 
-/* In a WIRE_ACCEPT's flags: the sender has mapped the other's rings. */
-#define WIRE_ACCEPT_MAPPED 1
+/* In a WIRE_ACCEPT's flags */
+enum {
+    WIRE_ACCEPT_MAPPED = 1 << 0,    /* the sender has the other's rings */
+    WIRE_ACCEPT_BELL = 1 << 1,      /* it waits on the bell in its own */
+};
 
 typedef struct WireHeader {
     uint8_t type;

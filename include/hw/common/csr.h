@@ -13,6 +13,7 @@
 
 #include "hw/qdev-core.h"
 #include "exec/hwaddr.h"
+#include "migration/vmstate.h"
 
 #define CSR_BYTES 8
 #define CSR_ALL_BITS UINT64_MAX
@@ -40,7 +41,7 @@ struct CsrInfo {
     uint64_t reset;
     uint64_t rw;
     uint64_t w1c;
-    uint64_t w1s;
+    uint64_t hw;        /* beside @rw bits, those that the chip sets */
     bool write_only;    /* reads as 0; it may share another row's field */
     uint64_t (*read)(const CsrAccess *access);
     void (*write)(const CsrAccess *access);
@@ -78,6 +79,8 @@ typedef struct CsrFile {
 void csr_file_init(CsrFile *file, const CsrMap *map, DeviceState *device);
 void csr_file_destroy(CsrFile *file);
 void csr_reset(CsrFile *file, unsigned domain);
+
+extern const VMStateInfo vmstate_info_csr_file;
 
 uint64_t csr_read(CsrFile *file, hwaddr addr, unsigned size);
 void csr_write(CsrFile *file, hwaddr addr, uint64_t value, unsigned size);

@@ -1,8 +1,8 @@
 /*
  * A card's fabric port: a cable end, and what it is plugged into.
  *
- * The port knows no registers. It calls the card's service function, from
- * the main loop and only while the VM runs, whenever the link may have
+ * The port knows no registers. It calls the card's service function, under
+ * the big lock and only while the VM runs, whenever the link may have
  * changed, a packet may have come or credit may have returned.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
@@ -14,10 +14,12 @@
 #include "chardev/char-fe.h"
 #include "hw/qdev-properties.h"
 #include "hw/qdev-properties-system.h"
+#include "migration/vmstate.h"
 #include "qemu/notify.h"
 #include "fabric/cable.h"
 
 typedef struct HfiPort HfiPort;
+typedef struct HfiDoorbell HfiDoorbell;
 
 /* How a cable's bytes travel. */
 typedef struct HfiTransport {
@@ -37,19 +39,24 @@ struct HfiPort {
     Cable plug;         /* the end of the cable in the socket */
     Cable loop;         /* the port's internal loopback */
     Cable *cable;       /* whichever of the two the card is using */
+    bool looped;
     const HfiTransport *transport;  /* NULL with no cable in the socket */
     QEMUBH *bh;
     VMChangeStateEntry *run_state;
-    char *last_error;
+    QEMUTimer *absence;     /* of a peer that has asked us to wait */
+    bool has_warned;        /* since the link was last up */
 
     /* port-chardev.c */
     guint write_watch;
+    HfiDoorbell *doorbell;
 
     /* port-local.c */
     HfiPort *peer;
     Notifier machine_done;
     QLIST_ENTRY(HfiPort) next;
 };
+
+extern const VMStateDescription vmstate_hfi_port;
 
 void hfi_port_describe_properties(ObjectClass *oc);
 
@@ -71,5 +78,7 @@ void hfi_port_set_loopback(HfiPort *port, bool loopback);
 void hfi_port_flush(HfiPort *port);
 /* Has the service function called soon. */
 void hfi_port_kick(HfiPort *port);
+/* Calls it now. Not from within the card, which may be gone afterwards. */
+void hfi_port_run(HfiPort *port);
 
 #endif
