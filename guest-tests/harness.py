@@ -32,6 +32,7 @@ class Lab:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.environment = {**os.environ, "HFI_LAB_DIR": str(folder)}
+        self.expected_complaints: set[str] = set()
 
     @contextmanager
     def start(self, *args: str, **options: Any) -> Iterator[Process]:

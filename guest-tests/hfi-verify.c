@@ -409,10 +409,11 @@ static const Operation *find_operation(const char *name)
 
 static uint32_t parse_number(const char *text, uint32_t max)
 {
-    char *end;
-    unsigned long number = strtoul(text, &end, 0);
+    uint64_t number;
+    char extra;
 
-    if (*end || number == 0 || number > max) {
+    if (sscanf(text, "%" SCNu64 "%c", &number, &extra) != 1 || number == 0 ||
+        number > max) {
         usage();
     }
     return number;

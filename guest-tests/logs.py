@@ -20,18 +20,26 @@ HARMLESS = re.compile("|".join((
 )))
 
 
-def kernel_complaints(dmesg: str) -> list[str]:
-    """Pick from dmesg --raw, leaving out the kernel's own start-up."""
-    lines = re.findall(r"^<(\d+)>(.*)$",
-                       dmesg.rpartition("Run /init as init process")[2],
-                       re.MULTILINE)
-    return [text for level, text in lines
+def kernel_complaints(lab: Lab, node: str) -> list[str]:
+    after_start_up = lab.exec(node, "dmesg", "--raw").rpartition(
+        "Run /init as init process")[2]
+    return [text for level, text
+            in re.findall(r"^<(\d+)>(.*)$", after_start_up, re.MULTILINE)
             if (int(level) <= WARNING_LEVEL or TROUBLE.search(text))
-            and not HARMLESS.search(text)]
+            and not HARMLESS.search(text)
+            and text not in lab.expected_complaints]
+
+
+def expect_complaint(lab: Lab, node: str, pattern: str) -> None:
+    """Require a message of the kernel, and excuse it this once."""
+    lines = [text for text in kernel_complaints(lab, node)
+             if re.search(pattern, text)]
+    assert lines, f"{node} has not logged {pattern!r}"
+    lab.expected_complaints.update(lines)
 
 
 def assert_quiet(lab: Lab) -> None:
     for node in lab.nodes():
-        assert kernel_complaints(lab.exec(node, "dmesg", "--raw")) == [], node
+        assert kernel_complaints(lab, node) == [], node
         assert lab.log(node, "qemu.log") == "", node
         assert lab.log(node, "stderr.log") == "", node

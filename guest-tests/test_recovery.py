@@ -7,19 +7,12 @@ import signal
 
 import pytest
 from counters import sysfs_counters
+from driver import load, unload, wait_for_active, wait_for_ipoib
 from harness import NODES, wait_until
+from logs import expect_complaint
 from traffic import assert_data_flows
 
 CYCLES = 10
-
-
-def wait_for_active(lab):
-    for node in NODES:
-        lab.exec(node, "hfi-node", "wait-active")
-
-
-def wait_for_ipoib(lab):
-    lab.exec("n1", "hfi-node", "wait-peer", "n0")
 
 
 def link_downs(lab):
@@ -33,15 +26,10 @@ def bounce(lab, node):
 
 
 def reload_driver(lab, node):
-    """The subnet manager holds n0's driver, but lives through n1's going."""
-    if node == "n0":
-        lab.exec(node, "hfi-node", "stop-sm")
-    lab.exec(node, "rmmod", "hfi1")
+    unload(lab, node)
     wait_until(lambda: sorted(lab.states()) == ["Down", "NoDriver"],
                "the peer's link is down")
-    lab.exec(node, "modprobe", "hfi1")
-    if node == "n0":
-        lab.exec(node, "hfi-node", "start-sm")
+    load(lab, node)
 
 
 @pytest.mark.parametrize("disturb", [reload_driver, bounce])
@@ -58,6 +46,7 @@ def kill_and_restart(lab, victim):
     expected = ["Down", "Down"]
     expected[victim] = "Stopped"
     wait_until(lambda: lab.states() == expected, "the survivor is down")
+    expect_complaint(lab, NODES[1 - victim], "Unexpected link down")
     lab.check("restart", NODES[victim])
     assert lab.states() == ["Active", "Active"]
     assert_data_flows(lab)

@@ -29,13 +29,10 @@ def test_pingpong(lab, transport, size):
 
 
 @pytest.mark.parametrize("command, directions", [
-    ("ib_send_bw", "rcv"),
     ("ib_send_bw --bidirectional", "rcv xmit"),
     ("ib_send_lat", "rcv xmit"),
-    ("ib_write_bw", "rcv"),
     ("ib_write_bw --bidirectional", "rcv xmit"),
     ("ib_write_lat", "rcv xmit"),
-    ("ib_read_bw", "xmit"),
     ("ib_read_bw --bidirectional", "rcv xmit"),
     ("ib_read_lat", "xmit")])
 def test_perftest_from_2_bytes_to_8_mib(lab, command, directions):

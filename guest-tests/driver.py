@@ -1,0 +1,38 @@
+# Load and unload the hfi1 driver in a running lab.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+from concurrent.futures import ThreadPoolExecutor
+
+from harness import NODES, Lab
+
+
+def unload(lab: Lab, node: str) -> None:
+    if node == "n0":
+        # The subnet manager holds the driver. Were it to stop first, IPoIB
+        # would try for 14 s to leave its multicast groups.
+        lab.sh(node, "ip link set ib0 down; hfi-node stop-sm")
+    lab.exec(node, "rmmod", "hfi1")
+
+
+def load(lab: Lab, node: str, *parameters: str) -> None:
+    lab.exec(node, "modprobe", "hfi1", *parameters)
+    if node == "n0":
+        lab.exec(node, "hfi-node", "start-sm")
+
+
+def wait_for_active(lab: Lab) -> None:
+    for node in lab.nodes():
+        lab.exec(node, "hfi-node", "wait-active")
+
+
+def wait_for_ipoib(lab: Lab) -> None:
+    lab.exec("n1", "hfi-node", "wait-peer", "n0")
+
+
+def reload_everywhere(lab: Lab, *parameters: str) -> None:
+    for node in reversed(NODES):
+        unload(lab, node)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda node: load(lab, node, *parameters), NODES))
+    wait_for_active(lab)
