@@ -24,7 +24,8 @@ class BringUp:
         self.start_time = time.monotonic()
 
     def boot(self, nodes: list[Node]) -> None:
-        self._step("booting", nodes, "true", timeout=BOOT_TIMEOUT)
+        self._step("booting", nodes, "hfi-node", "serve-rsh",
+                   timeout=BOOT_TIMEOUT)
         if self.config.share:
             self._step("mounting /share", nodes, "hfi-node", "mount-share")
         self._step(f"loading {self.card.module}", nodes,

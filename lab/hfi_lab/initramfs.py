@@ -24,8 +24,9 @@ def _programs(parts: Parts) -> dict[str, bytes]:
         "busybox": read_file(parts.image, "usr/bin/busybox"),
         "overlay/usr/local/sbin/hfi-agent":
             (parts.build / "lab/hfi-agent").read_bytes(),
-        "overlay/usr/local/sbin/hfi-node":
-            (GUEST_SOURCES / "hfi-node").read_bytes(),
+        **{f"overlay/usr/local/sbin/{name}":
+           (GUEST_SOURCES / name).read_bytes()
+           for name in ("hfi-node", "hfi-rsh")},
     }
 
 
@@ -38,6 +39,8 @@ def _data_files(parts: Parts, config: Config, node: Node) -> dict[str, bytes]:
         "overlay/etc/hosts": hosts.encode(),
         "overlay/etc/resolv.conf": b"",
         "overlay/etc/opa-fm/lab.xml": sm_config(parts.image),
+        "overlay/root/.openmpi/mca-params.conf":
+            (GUEST_SOURCES / "mca-params.conf").read_bytes(),
     }
     if config.modparams:
         files["overlay/etc/modprobe.d/hfi-lab.conf"] = os.fsencode(" ".join(
