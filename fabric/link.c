@@ -60,6 +60,12 @@ void link_offline(Link *link, uint32_t reason)
     }
 }
 
+void link_lose_signal(Link *link)
+{
+    link->lost_reason = LINK_DOWN_UNANNOUNCED;
+    link_offline(link, LINK_DOWN_UNANNOUNCED);
+}
+
 void link_peer_changed(Link *link, const LinkEnd *peer)
 {
     link->peer = *peer;

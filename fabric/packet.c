@@ -90,6 +90,26 @@ void packet_parse(PacketHeader *header, const RingPacket *packet)
     }
 }
 
+bool packet_is_management(const PacketHeader *header)
+{
+    enum { GSI_QPN = 1, L4_MANAGEMENT = 0x08 };
+
+    return header->sc == PACKET_MANAGEMENT_SC ||
+           (header->is_16b ?
+            bits(GUINT32_FROM_LE(load_dword(header->bytes, 2)), 0, 8) ==
+            L4_MANAGEMENT : header->qpn == GSI_QPN);
+}
+
+void packet_mark_fecn(uint8_t *data, const PacketHeader *header)
+{
+    /* Bit 28 of the 16B header's second dword, or bit 31 of the BTH's. */
+    if (header->is_16b) {
+        data[2 * sizeof(uint32_t) - 1] |= 1 << 4;
+    } else {
+        data[header->bth_end - PACKET_BTH_BYTES + sizeof(uint32_t)] |= 1 << 7;
+    }
+}
+
 /* An opcode is a transport in its top three bits, and an operation. */
 enum { TRANSPORT_RC, TRANSPORT_UC, TRANSPORT_UD = 3, TRANSPORT_CNP };
 

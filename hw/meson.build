@@ -3,14 +3,21 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 model_sources = files(
+  'common/capture.c',
+  'common/csr-names.c',
   'common/csr.c',
   'common/dma.c',
+  'common/fault-kinds.c',
+  'common/fault-packets.c',
+  'common/fault-parse.c',
+  'common/fault.c',
   'common/port-chardev.c',
   'common/port-doorbell.c',
   'common/port-local.c',
   'common/port-vmstate.c',
   'common/port.c',
   'hfi1/asic.c',
+  'hfi1/capture.c',
   'hfi1/cce.c',
   'hfi1/chip.c',
   'hfi1/counters.c',
@@ -20,6 +27,8 @@ model_sources = files(
   'hfi1/egress-checks.c',
   'hfi1/egress.c',
   'hfi1/eprom.c',
+  'hfi1/faults.c',
+  'hfi1/inspect.c',
   'hfi1/interrupts.c',
   'hfi1/link.c',
   'hfi1/moderation.c',
@@ -47,6 +56,15 @@ trace_source = custom_target(
   input: 'trace-events', output: 'trace-hfi.c',
   command: [tracetool, '--format=c', '@INPUT@', '@OUTPUT@'])
 
+hfi1_fields = custom_target(
+  input: files('../include/hw/hfi1/regs-control.h',
+               '../include/hw/hfi1/regs-link.h',
+               '../include/hw/hfi1/regs-receive.h',
+               '../include/hw/hfi1/regs-send.h'),
+  output: 'hfi1-fields.c.inc',
+  command: [python, files('../scripts/register-fields.py'), '@OUTPUT@',
+            '@INPUT@'])
+
 # Debian's QEMU leaves the qtest accelerator out.
 qtest_accelerator = static_library(
   'qtest-accelerator', qemu_source / 'accel/qtest/qtest.c',
@@ -58,7 +76,7 @@ qtest_accelerator = static_library(
 
 models = static_library(
   'models', model_sources, fabric_sources, 'common/plugin.c', trace_header,
-  trace_source,
+  trace_source, hfi1_fields,
   include_directories: project_headers,
   dependencies: [qemu_headers, dependency('zlib')], pic: true,
   gnu_symbol_visibility: 'hidden')

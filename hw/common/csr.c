@@ -9,33 +9,12 @@
 #include "qemu/error-report.h"
 #include "qemu/units.h"
 #include "migration/qemu-file-types.h"
-#include "hw/common/csr.h"
 #include "hw/common/log.h"
+#include "csr-internal.h"
 #include "trace.h"
 
 #define PAGE_BYTES (4 * KiB)
 #define END_OF_REGISTERS UINT32_MAX
-
-typedef struct CsrRow {
-    const CsrInfo *info;
-    const CsrBlock *block;
-    unsigned elements;
-    unsigned count;         /* over all units */
-    size_t first_value;     /* in CsrFile.values, without a field */
-} CsrRow;
-
-typedef struct CsrSlot {
-    uint16_t row;           /* 0 where there is no register */
-    uint8_t unit;
-    uint8_t element;
-} CsrSlot;
-
-struct CsrMap {
-    GArray *rows;
-    CsrSlot **pages;        /* the space is large and nearly empty */
-    hwaddr size;
-    size_t values;
-};
 
 static hwaddr address_of(const CsrRow *row, unsigned index)
 {
@@ -70,11 +49,13 @@ static void map_row(CsrMap *map, const CsrBlock *block, const CsrInfo *info)
     g_array_append_val(map->rows, row);
 }
 
-CsrMap *csr_map_new(const CsrBlock *const *blocks, size_t count, hwaddr size)
+CsrMap *csr_map_new(const CsrBlock *const *blocks, size_t count, hwaddr size,
+                    const CsrField *fields)
 {
     CsrMap *map = g_new0(CsrMap, 1);
 
     map->size = size;
+    map->fields = fields;
     map->pages = g_new0(CsrSlot *, DIV_ROUND_UP(size, PAGE_BYTES));
     map->rows = g_array_new(false, true, sizeof(CsrRow));
     g_array_set_size(map->rows, 1);
@@ -107,7 +88,7 @@ static uint64_t *storage_of(CsrFile *file, const CsrRow *row, unsigned unit,
                         unit * row->block->field_stride) + element;
 }
 
-static uint64_t *storage_at(CsrFile *file, const CsrRow *row, unsigned index)
+uint64_t *csr_storage(CsrFile *file, const CsrRow *row, unsigned index)
 {
     return storage_of(file, row, index / row->elements, index % row->elements);
 }
@@ -115,14 +96,14 @@ static uint64_t *storage_at(CsrFile *file, const CsrRow *row, unsigned index)
 static void reset_row(CsrFile *file, const CsrRow *row)
 {
     for (unsigned index = 0; index < row->count; index++) {
-        *storage_at(file, row, index) = row->info->reset;
+        *csr_storage(file, row, index) = row->info->reset;
     }
 }
 
 void csr_reset(CsrFile *file, unsigned domain)
 {
     for (unsigned i = 1; i < file->map->rows->len; i++) {
-        const CsrRow *row = &g_array_index(file->map->rows, CsrRow, i);
+        const CsrRow *row = csr_row(file, i);
 
         if (row->block->domain == domain) {
             reset_row(file, row);
@@ -134,7 +115,7 @@ static inline bool decode(CsrFile *file, hwaddr addr, CsrAccess *access)
 {
     const CsrSlot *page = file->map->pages[addr / PAGE_BYTES];
     CsrSlot slot = page ? page[addr % PAGE_BYTES / CSR_BYTES] : (CsrSlot) {};
-    const CsrRow *row = &g_array_index(file->map->rows, CsrRow, slot.row);
+    const CsrRow *row = csr_row(file, slot.row);
 
     if (!slot.row) {
         hfi_guest_error(file->device, "no register at offset 0x%" HWADDR_PRIx,
@@ -150,22 +131,41 @@ static inline bool decode(CsrFile *file, hwaddr addr, CsrAccess *access)
     return true;
 }
 
+static void trace_access(CsrFile *file, const CsrAccess *access, bool is_write)
+{
+    g_autofree char *fields = csr_describe(file, access->info, access->value);
+
+    (is_write ? trace_hfi_csr_write : trace_hfi_csr_read)(
+        hfi_name(file->device), access->info->name, access->index,
+        access->value, fields);
+}
+
+static inline void observe(CsrFile *file, const CsrAccess *access,
+                           bool is_write)
+{
+    if (is_write ? trace_event_get_state_backends(TRACE_HFI_CSR_WRITE) :
+        trace_event_get_state_backends(TRACE_HFI_CSR_READ)) {
+        trace_access(file, access, is_write);
+    }
+    if (unlikely(file->watcher)) {
+        file->watcher(file->watcher_opaque, access, is_write);
+    }
+}
+
 uint64_t csr_read(CsrFile *file, hwaddr addr, unsigned size)
 {
     CsrAccess access;
-    uint64_t value;
 
     if (!decode(file, addr, &access)) {
         return 0;
     }
     if (access.info->read) {
-        value = access.info->read(&access);
-    } else {
-        value = access.info->write_only ? 0 : *access.storage;
+        access.value = access.info->read(&access);
+    } else if (!access.info->write_only) {
+        access.value = *access.storage;
     }
-    trace_hfi_csr_read(hfi_name(file->device), access.info->name, access.index,
-                       value);
-    return extract64(value, addr % CSR_BYTES * BITS_PER_BYTE,
+    observe(file, &access, false);
+    return extract64(access.value, addr % CSR_BYTES * BITS_PER_BYTE,
                      size * BITS_PER_BYTE);
 }
 
@@ -178,8 +178,8 @@ void csr_write(CsrFile *file, hwaddr addr, uint64_t value, unsigned size)
         return;
     }
     info = access.info;
-    trace_hfi_csr_write(hfi_name(file->device), info->name, access.index,
-                        value);
+    access.value = value;
+    observe(file, &access, true);
     if (size != CSR_BYTES) {
         hfi_guest_error(file->device, "%s[%u]: %u-byte write to a 64-bit "
                         "register", info->name, access.index, size);
@@ -192,11 +192,20 @@ void csr_write(CsrFile *file, hwaddr addr, uint64_t value, unsigned size)
     }
 
     access.old = *access.storage;
-    access.value = value;
     *access.storage = (access.old & ~info->rw & ~(value & info->w1c)) |
                       (value & info->rw);
     if (info->write) {
         info->write(&access);
+    }
+}
+
+void csr_forbid_change(const CsrAccess *access, const char *circumstance)
+{
+    if (*access->storage != access->old) {
+        hfi_guest_error(access->device, "%s[%u]: changed from 0x%" PRIx64
+                        " to 0x%" PRIx64 " while %s", access->info->name,
+                        access->index, access->old, *access->storage,
+                        circumstance);
     }
 }
 
@@ -210,10 +219,10 @@ static int csr_file_put(QEMUFile *f, void *opaque, size_t size,
     CsrFile *file = opaque;
 
     for (unsigned i = 1; i < file->map->rows->len; i++) {
-        const CsrRow *row = &g_array_index(file->map->rows, CsrRow, i);
+        const CsrRow *row = csr_row(file, i);
 
         for (unsigned index = 0; index < row->count; index++) {
-            uint64_t value = *storage_at(file, row, index);
+            uint64_t value = *csr_storage(file, row, index);
 
             if (value != row->info->reset && !row->info->write_only) {
                 qemu_put_be32(f, address_of(row, index));
@@ -240,7 +249,7 @@ static int csr_file_get(QEMUFile *f, void *opaque, size_t size,
     uint32_t addr;
 
     for (unsigned i = 1; i < file->map->rows->len; i++) {
-        reset_row(file, &g_array_index(file->map->rows, CsrRow, i));
+        reset_row(file, csr_row(file, i));
     }
     while ((addr = qemu_get_be32(f)) != END_OF_REGISTERS) {
         uint64_t value = qemu_get_be64(f);

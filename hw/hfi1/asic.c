@@ -24,6 +24,25 @@ enum {
                      CELSIUS(95) << R_ASIC_STS_THERM_HIGH_LIMIT_SHIFT | \
                      CELSIUS(105) << R_ASIC_STS_THERM_CRITICAL_LIMIT_SHIFT)
 
+void hfi1_set_temperature(Hfi1State *s, unsigned celsius)
+{
+    uint64_t therm = FIELD_DP64(s->asic.therm, ASIC_STS_THERM, CURRENT,
+                                CELSIUS(celsius));
+    uint64_t now = CELSIUS(celsius);
+
+    therm = FIELD_DP64(therm, ASIC_STS_THERM, LOW,
+                       now <= FIELD_EX64(therm, ASIC_STS_THERM, LOW_LIMIT));
+    therm = FIELD_DP64(therm, ASIC_STS_THERM, HIGH,
+                       now >= FIELD_EX64(therm, ASIC_STS_THERM, HIGH_LIMIT));
+    therm = FIELD_DP64(therm, ASIC_STS_THERM, CRITICAL,
+                       now >= FIELD_EX64(therm, ASIC_STS_THERM,
+                                         CRITICAL_LIMIT));
+    if (therm & ~s->asic.therm & R_ASIC_STS_THERM_CRITICAL_MASK) {
+        hfi1_interrupt(s, HFI1_IS_TCRIT);
+    }
+    s->asic.therm = therm;
+}
+
 /* The driver reads nothing but these, which are a real card's. */
 static uint32_t firmware_version(unsigned receiver)
 {
@@ -106,6 +125,18 @@ static const CsrInfo asic_rows[] = {
 
 const CsrBlock hfi1_asic_csrs = { asic_rows, HFI1_RESET_ASIC };
 
+/* The error cannot be cleared until the engine is started afresh. */
+static void repeat_rsa_error(const CsrAccess *access)
+{
+    Hfi1State *s = access->device;
+
+    if (FIELD_EX64(s->asic.fw_ctrl, MISC_CFG_FW_CTRL, RSA_STATUS) ==
+        HFI1_RSA_FAILED) {
+        hfi1_error(s, &s->asic.misc_errors, HFI1_IS_MISC_ERR,
+                   R_MISC_ERR_STATUS_FW_AUTH_FAILED_MASK);
+    }
+}
+
 static void rsa_command_write(const CsrAccess *access)
 {
     Hfi1State *s = access->device;
@@ -116,6 +147,10 @@ static void rsa_command_write(const CsrAccess *access)
         status = HFI1_RSA_IDLE;
         break;
     case HFI1_RSA_START:
+        if (hfi1_mischief_strikes(&s->mischief.refused_images)) {
+            status = HFI1_RSA_FAILED;
+            break;
+        }
         status = HFI1_RSA_DONE;
         if (s->asic.fw_ctrl & R_MISC_CFG_FW_CTRL_FW_8051_LOADED_MASK) {
             s->firmware.authenticated = true;
@@ -129,6 +164,7 @@ static void rsa_command_write(const CsrAccess *access)
     trace_hfi1_rsa_status(hfi_name(s), status);
     s->asic.fw_ctrl = FIELD_DP64(s->asic.fw_ctrl, MISC_CFG_FW_CTRL, RSA_STATUS,
                                  status);
+    repeat_rsa_error(access);
 }
 
 static const CsrInfo misc_rows[] = {
@@ -142,9 +178,10 @@ static const CsrInfo misc_rows[] = {
         .rw = R_MISC_CFG_FW_CTRL_DISABLE_VALIDATION_MASK |
               R_MISC_CFG_FW_CTRL_FW_8051_LOADED_MASK,
         .hw = R_MISC_CFG_FW_CTRL_RSA_STATUS_MASK),
-    HFI1_ERROR_STATUS(MISC_ERR_STATUS, asic.misc_errors),
+    HFI1_ERROR_STATUS(MISC_ERR_STATUS, asic.misc_errors, HFI1_IS_MISC_ERR),
     HFI1_ERROR_MASK(MISC_ERR_MASK, asic.misc_errors, HFI1_IS_MISC_ERR),
-    HFI1_ERROR_CLEAR(MISC_ERR_CLEAR, asic.misc_errors),
+    HFI1_ERROR_CLEAR(MISC_ERR_CLEAR, asic.misc_errors,
+                     .write = repeat_rsa_error),
     {}
 };
 

@@ -73,7 +73,7 @@ static const CsrInfo cce_rows[] = {
     CSR(CCE_CTRL, .write = ctrl_write),
     CSR(CCE_STATUS, HFI1_FIELD(cce.status)),
     CSR(CCE_SCRATCH, .elements = HFI1_SCRATCH_REGISTERS, .rw = CSR_ALL_BITS),
-    HFI1_ERROR_STATUS(CCE_ERR_STATUS, cce.errors),
+    HFI1_ERROR_STATUS(CCE_ERR_STATUS, cce.errors, HFI1_IS_CCE_ERR),
     HFI1_ERROR_MASK(CCE_ERR_MASK, cce.errors, HFI1_IS_CCE_ERR),
     HFI1_ERROR_CLEAR(CCE_ERR_CLEAR, cce.errors),
     CSR(CCE_DC_CTRL, HFI1_FIELD(cce.dc_ctrl), .reset = R_CCE_DC_CTRL_RESET_MASK,

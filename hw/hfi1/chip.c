@@ -8,6 +8,7 @@
  */
 
 #include "qemu/osdep.h"
+#include "system/runstate.h"
 #include "hfi1.h"
 #include "trace.h"
 
@@ -21,8 +22,16 @@ static const CsrBlock *const csr_blocks[] = {
     &hfi1_counter_csrs, &hfi1_port_counter_csrs,
 };
 
+static const CsrField csr_fields[] = {
+#include "hfi1-fields.c.inc"
+    {}
+};
+
 void hfi1_chip_finish(Hfi1State *s)
 {
+    if (unlikely(s->faults.any_due) && runstate_is_running()) {
+        hfi_faults_fire(&s->faults);
+    }
     if (!hfi1_moderation_corks(s)) {
         hfi_port_flush(&s->port);
     }
@@ -35,7 +44,7 @@ void hfi1_chip_service(DeviceState *device)
     Hfi1State *s = container_of(device, Hfi1State, parent_obj.qdev);
 
     /* What the peer sent before it took the link down still arrives. */
-    if (!link_is_up(&s->port.cable->link)) {
+    if (!link_is_up(&s->port.plug.link)) {
         hfi1_rx_service(s);
         hfi1_qsfp_update(s);
     }
@@ -48,8 +57,12 @@ void hfi1_chip_service(DeviceState *device)
 static uint64_t csr_region_read(void *opaque, hwaddr addr, unsigned size)
 {
     Hfi1State *s = opaque;
+    uint64_t value = csr_read(&s->csrs, addr, size);
 
-    return csr_read(&s->csrs, addr, size);
+    if (unlikely(s->faults.any_due)) {
+        hfi1_chip_finish(s);
+    }
+    return value;
 }
 
 static void csr_region_write(void *opaque, hwaddr addr, uint64_t value,
@@ -93,7 +106,8 @@ void hfi1_chip_realize(Hfi1State *s)
 {
     static const CsrMap *map;
 
-    map = map ?: csr_map_new(csr_blocks, ARRAY_SIZE(csr_blocks), HFI1_PIO);
+    map = map ?: csr_map_new(csr_blocks, ARRAY_SIZE(csr_blocks), HFI1_PIO,
+                             csr_fields);
     csr_file_init(&s->csrs, map, DEVICE(s));
 
     memory_region_init_io(&s->csr_region, OBJECT(s), &csr_ops, s, "hfi1.csr",

@@ -70,7 +70,7 @@ static const CsrInfo dc_rows[] = {
     CSR(DCC_CFG_LED_CNTRL, HFI1_FIELD(dc.led),
         .rw = R_DCC_CFG_LED_CNTRL_BLINK_RATE_MASK |
               R_DCC_CFG_LED_CNTRL_SOFTWARE_MASK),
-    HFI1_ERROR_STATUS(DCC_ERR_FLG, dc.errors),
+    HFI1_ERROR_STATUS(DCC_ERR_FLG, dc.errors, HFI1_IS_DCC),
     HFI1_ERROR_MASK(DCC_ERR_FLG_EN, dc.errors, HFI1_IS_DCC),
     HFI1_ERROR_CLEAR(DCC_ERR_FLG_CLR, dc.errors),
     CSR(DCC_ERR_INFO_PORTRCV, HFI1_FIELD(dc.portrcv_info)),
@@ -92,7 +92,7 @@ static const CsrInfo dc_rows[] = {
     SETTING(DC_LCB_CFG_CLK_CNTR),
     SETTING(DC_LCB_CFG_LINK_KILL_EN),
     SETTING(DC_LCB_CFG_ALLOW_LINK_UP),
-    HFI1_ERROR_STATUS(DC_LCB_ERR_FLG, dc.lcb_errors),
+    HFI1_ERROR_STATUS(DC_LCB_ERR_FLG, dc.lcb_errors, HFI1_IS_LCB),
     HFI1_ERROR_MASK(DC_LCB_ERR_EN, dc.lcb_errors, HFI1_IS_LCB),
     HFI1_ERROR_CLEAR(DC_LCB_ERR_CLR, dc.lcb_errors),
     CSR(DC_LCB_STS_LINK_TRANSFER_ACTIVE, .read = while_link_is_up, .arg = true),

@@ -186,7 +186,8 @@ static void command_write(const CsrAccess *access)
     if (!(access->value & R_HOST_CMD_0_NEW_MASK)) {
         s->firmware.reply = 0;
     }
-    if (!(csr_rising(access) & R_HOST_CMD_0_NEW_MASK)) {
+    if (!(csr_rising(access) & R_HOST_CMD_0_NEW_MASK) ||
+        hfi1_mischief_strikes(&s->mischief.ignored_commands)) {
         return;
     }
     if (!hfi1_8051_is_running(s)) {
@@ -248,7 +249,7 @@ static const CsrInfo firmware_rows[] = {
         .write = rst_write),
     CSR(DC_DC8051_CFG_MODE, HFI1_FIELD(firmware.mode), .rw = UINT8_MAX),
     CSR(DC_DC8051_DBG_ERR_INFO_SET_BY_8051, HFI1_FIELD(firmware.messages)),
-    HFI1_ERROR_STATUS(DC_DC8051_ERR_FLG, firmware.errors),
+    HFI1_ERROR_STATUS(DC_DC8051_ERR_FLG, firmware.errors, HFI1_IS_8051),
     HFI1_ERROR_CLEAR(DC_DC8051_ERR_CLR, firmware.errors,
                      .write = error_clear_write),
     HFI1_ERROR_MASK(DC_DC8051_ERR_EN, firmware.errors, HFI1_IS_8051),

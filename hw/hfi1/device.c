@@ -25,6 +25,17 @@ static uint64_t random_guid(void)
     return deposit64(GUID_PREFIX, 0, GUID_SERIAL_BITS, serial);
 }
 
+static void hfi1_exit(PCIDevice *dev)
+{
+    Hfi1State *s = HFI1(dev);
+
+    hfi_capture_close(&s->capture);
+    hfi_faults_finalize(&s->faults);
+    hfi1_chip_unrealize(s);
+    hfi1_pcie_unrealize(s);
+    hfi_port_unrealize(&s->port);
+}
+
 static void hfi1_realize(PCIDevice *dev, Error **errp)
 {
     Hfi1State *s = HFI1(dev);
@@ -38,15 +49,23 @@ static void hfi1_realize(PCIDevice *dev, Error **errp)
         return;
     }
     hfi1_chip_realize(s);
+    if (!hfi_faults_realize(&s->faults, errp) ||
+        !hfi_capture_open(&s->capture, errp)) {
+        hfi1_exit(dev);
+    }
 }
 
-static void hfi1_exit(PCIDevice *dev)
+static void hfi1_instance_init(Object *obj)
 {
-    Hfi1State *s = HFI1(dev);
+    Hfi1State *s = HFI1(obj);
 
-    hfi1_chip_unrealize(s);
-    hfi1_pcie_unrealize(s);
-    hfi_port_unrealize(&s->port);
+    s->dma.device = PCI_DEVICE(s);
+    s->faults = (HfiFaults) { &hfi1_fault_class, &s->port, &s->csrs, &s->dma };
+}
+
+static void hfi1_instance_finalize(Object *obj)
+{
+    hfi_faults_finalize(&HFI1(obj)->faults);
 }
 
 static void hfi1_reset_hold(Object *obj, ResetType type)
@@ -99,6 +118,7 @@ static const Property hfi1_properties[] = {
     DEFINE_PROP_STRING("peer", Hfi1State, port.peer_id),
     DEFINE_PROP_BOOL("shm", Hfi1State, port.shm, true),
     DEFINE_PROP_UINT64("guid", Hfi1State, guid, 0),
+    DEFINE_PROP_STRING("capture", Hfi1State, capture.path),
     DEFINE_PROP_SIGNED("stepping", Hfi1State, stepping, HFI1_STEPPING_B1,
                        stepping_property, Hfi1Stepping),
     DEFINE_PROP_PCIE_LINK_SPEED("pcie-speed", Hfi1State, initial_speed,
@@ -112,6 +132,8 @@ static void describe_properties(ObjectClass *oc)
     hfi_port_describe_properties(oc);
     object_class_property_set_description(oc, "guid",
         "Node and port GUID; 0 picks one at random");
+    object_class_property_set_description(oc, "capture",
+        "File to write every packet to, for Wireshark");
     object_class_property_set_description(oc, "stepping",
         "Silicon revision: B1, or A0 for the driver's errata paths");
     object_class_property_set_description(oc, "pcie-speed",
@@ -145,6 +167,8 @@ static void hfi1_class_init(ObjectClass *oc, void *data)
     object_class_property_add_str(oc, "cable-mode", get_cable_mode, NULL);
     describe_properties(oc);
     hfi1_statistics_class_init(oc);
+    hfi1_inspect_class_init(oc);
+    hfi_faults_class_init(oc, offsetof(Hfi1State, faults));
 }
 
 static const TypeInfo hfi1_types[] = {
@@ -152,6 +176,8 @@ static const TypeInfo hfi1_types[] = {
         .name = TYPE_HFI1,
         .parent = TYPE_PCI_DEVICE,
         .instance_size = sizeof(Hfi1State),
+        .instance_init = hfi1_instance_init,
+        .instance_finalize = hfi1_instance_finalize,
         .class_init = hfi1_class_init,
         .interfaces = (InterfaceInfo[]) { { INTERFACE_PCIE_DEVICE }, {} },
     },

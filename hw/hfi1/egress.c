@@ -64,6 +64,9 @@ static Hfi1EgressResult stall(Hfi1State *s, unsigned vl)
 
 void hfi1_egress_resume(Hfi1State *s)
 {
+    if (s->faults.egress_held) {
+        return;
+    }
     if (s->egress.stalled_lanes) {
         hfi1_egress_count_wait(s);
         s->egress.stalled_lanes = 0;
@@ -113,6 +116,14 @@ static uint64_t link_state_error(const Hfi1State *s, unsigned vl)
            R_SEND_EGRESS_ERR_STATUS_INCORRECT_LINK_STATE_MASK : 0;
 }
 
+static Hfi1EgressResult drop(Hfi1State *s, const Hfi1Sender *sender,
+                             unsigned vl)
+{
+    trace_hfi1_egress_drop(hfi_name(s), sender->kind, sender->index, vl);
+    hfi1_count32(&s->counters.send32[HFI1_SEND_DROPPED_PKT_CNT], 1);
+    return HFI1_EGRESS_GONE;
+}
+
 static uint32_t packet_flags(uint64_t pbc)
 {
     const uint64_t spoils = R_PBC_TEST_BAD_ICRC_MASK | R_PBC_TEST_BAD_END_MASK;
@@ -135,8 +146,12 @@ Hfi1EgressResult hfi1_egress(Hfi1State *s, const Hfi1Sender *sender,
         packet_flags(pbc),
     };
     PacketHeader header;
+    HfiSendResult result;
     uint64_t failed, error;
 
+    if (unlikely(s->faults.egress_held)) {
+        return stall(s, is_supported(s, vl) ? vl : 0);
+    }
     /* No mistake: the driver turns VLs off under senders to change an MTU. */
     if (!is_supported(s, vl)) {
         trace_hfi1_egress_drop(hfi_name(s), sender->kind, sender->index, vl);
@@ -154,23 +169,30 @@ Hfi1EgressResult hfi1_egress(Hfi1State *s, const Hfi1Sender *sender,
 
     error = link_state_error(s, vl);
     if (error) {
-        trace_hfi1_egress_drop(hfi_name(s), sender->kind, sender->index, vl);
-        hfi1_count32(&s->counters.send32[HFI1_SEND_DROPPED_PKT_CNT], 1);
         hfi1_error(s, &s->egress.errors, HFI1_IS_EGRESS_ERR, error);
-        return HFI1_EGRESS_GONE;
+        return drop(s, sender, vl);
     }
     if (!(s->egress.ctrl & R_SEND_CTRL_ENABLE_MASK) ||
         !hfi1_egress_has_credit_limit(s, vl) ||
-        !link_is_up(&s->port.cable->link) ||
-        !cable_send(s->port.cable, hfi1_vl_lane(vl), &packet)) {
+        !link_is_up(&s->port.cable->link)) {
         return stall(s, vl);
+    }
+    result = hfi_send(&s->faults, hfi1_vl_lane(vl), &packet, &header);
+    if (result == HFI_SEND_STALLED) {
+        return stall(s, vl);
+    }
+    if (result == HFI_SEND_LOST) {
+        return drop(s, sender, vl);
     }
 
     trace_hfi1_egress_send(hfi_name(s), sender->kind, sender->index, vl,
                            header.dlid, header.opcode, header.qpn, header.psn,
                            header.wire_length);
-    hfi1_count_sent(s, &header, hfi1_vl_lane(vl));
+    hfi1_count_sent(s, &header, hfi1_vl_lane(vl), result == HFI_SEND_MARKED);
     hfi1_moderation_sent(s, &header);
+    if (unlikely(s->capture.is_open)) {
+        hfi1_capture_sent(s, pbc, &packet);
+    }
     if (pbc & R_PBC_INTERRUPT_MASK) {
         hfi1_interrupt(s, HFI1_IS_PBC);
     }
@@ -192,14 +214,15 @@ static const CsrInfo egress_rows[] = {
               R_SEND_CTRL_UNSUPPORTED_VLS_MASK,
         .write = flow_control_write),
     CSR(SEND_HIGH_PRIORITY_LIMIT, .rw = UINT16_MAX),
-    HFI1_ERROR_STATUS(SEND_EGRESS_ERR_STATUS, egress.errors),
+    HFI1_ERROR_STATUS(SEND_EGRESS_ERR_STATUS, egress.errors,
+                      HFI1_IS_EGRESS_ERR),
     HFI1_ERROR_MASK(SEND_EGRESS_ERR_MASK, egress.errors, HFI1_IS_EGRESS_ERR),
     HFI1_ERROR_CLEAR(SEND_EGRESS_ERR_CLEAR, egress.errors),
     CSR(SEND_BTH_QP, HFI1_FIELD(egress.bth_qp), .rw = R_BTH_QP_KDETH_MASK),
     CSR(SEND_STATIC_RATE_CONTROL, .rw = UINT16_MAX),
     CSR(SEND_SC2VLT, HFI1_FIELD(egress.sc2vl), .rw = CSR_ALL_BITS),
     CSR(SEND_LEN_CHECK, HFI1_FIELD(egress.len_check), .rw = CSR_ALL_BITS),
-    HFI1_ERROR_STATUS(SEND_ERR_STATUS, egress.send_errors),
+    HFI1_ERROR_STATUS(SEND_ERR_STATUS, egress.send_errors, HFI1_IS_SEND_ERR),
     HFI1_ERROR_MASK(SEND_ERR_MASK, egress.send_errors, HFI1_IS_SEND_ERR),
     HFI1_ERROR_CLEAR(SEND_ERR_CLEAR, egress.send_errors),
     CSR(SEND_LOW_PRIORITY_LIST, .elements = ARBITRATION_ENTRIES,

@@ -13,10 +13,9 @@
 #include "qemu/timer.h"
 #include "hw/i2c/bitbang_i2c.h"
 #include "hw/pci/pci_device.h"
-#include "hw/common/csr.h"
-#include "hw/common/dma.h"
+#include "hw/common/capture.h"
+#include "hw/common/fault.h"
 #include "hw/common/log.h"
-#include "hw/common/port.h"
 #include "hw/hfi1/regs.h"
 #include "fabric/packet.h"
 #include "qsfp-module.h"
@@ -42,7 +41,9 @@ typedef struct Hfi1Errors {
     uint64_t mask;
 } Hfi1Errors;
 
-#define HFI1_ERROR_STATUS(reg, member) CSR(reg, HFI1_FIELD(member.status))
+#define HFI1_ERROR_STATUS(reg, member, source) \
+    CSR(reg, HFI1_FIELD(member.status), .raise = hfi1_error_raise, \
+        .arg = source)
 #define HFI1_ERROR_MASK(reg, member, source) \
     CSR(reg, HFI1_FIELD(member.mask), .rw = CSR_ALL_BITS, \
         .write = hfi1_error_mask_write, .arg = source)
@@ -283,9 +284,33 @@ typedef struct Hfi1Counters {
     Hfi1VlCounter rcv_packets;
     Hfi1VlCounter rcv_fecn;
     Hfi1VlCounter rcv_becn;
+    Hfi1VlCounter marked_fecn;
     uint64_t lcb_tx_flits;
     uint64_t lcb_rx_flits;
 } Hfi1Counters;
+
+/* Injected faults that last. Each number is how many more are to be hit. */
+typedef struct Hfi1ContextMischief {
+    uint32_t wrong_sequences;
+    uint32_t overflows;
+    uint32_t flagged_entries;
+    uint64_t flags;
+    bool seems_full;
+} Hfi1ContextMischief;
+
+typedef struct Hfi1Mischief {
+    uint32_t ignored_commands;
+    uint32_t refused_images;
+    uint32_t failed_trainings;
+    uint32_t lost_interrupts;
+    int lost_source;        /* or -1 for any */
+    Hfi1ContextMischief contexts[HFI1_RCV_CONTEXTS];
+} Hfi1Mischief;
+
+static inline bool hfi1_mischief_strikes(uint32_t *left)
+{
+    return unlikely(*left) && (*left)--;
+}
 
 struct Hfi1State {
     PCIDevice parent_obj;
@@ -302,7 +327,11 @@ struct Hfi1State {
     MemoryRegion pio_region;
     MemoryRegion rom;
     CsrFile csrs;
+    HfiDma dma;
     HfiPort port;
+    HfiCapture capture;
+    HfiFaults faults;
+    Hfi1Mischief mischief;
 
     Hfi1Cce cce;
     Hfi1Asic asic;
@@ -345,6 +374,12 @@ static inline uint64_t hfi1_kdeth_word(const PacketHeader *header)
     return ldq_le_p(header->bytes + header->bth_end);
 }
 
+/* How many entries RCV_EGR_CTRL or RCV_TID_CTRL gives a context. */
+static inline unsigned hfi1_array_entries(uint64_t range)
+{
+    return FIELD_EX64(range, RCV_ARRAY_RANGE, COUNT) * HFI1_RCV_ARRAY_GROUP;
+}
+
 static inline void hfi1_count32(uint64_t *counter, unsigned amount)
 {
     *counter = (uint32_t)(*counter + amount);
@@ -357,6 +392,13 @@ void hfi1_chip_reset(Hfi1State *s, bool whole_card);
 void hfi1_chip_service(DeviceState *device);
 /* Ends each call into the card. It may be reset or gone afterwards. */
 void hfi1_chip_finish(Hfi1State *s);
+
+/* faults.c */
+extern const HfiFaultClass hfi1_fault_class;
+void hfi1_error_raise(const CsrAccess *access);
+
+/* inspect.c */
+void hfi1_inspect_class_init(ObjectClass *oc);
 
 /* vmstate.c */
 extern const VMStateDescription vmstate_hfi1;
@@ -387,6 +429,7 @@ void hfi1_error_mask_write(const CsrAccess *access);
 
 /* asic.c, eprom.c */
 extern const CsrBlock hfi1_asic_csrs, hfi1_misc_csrs, hfi1_eprom_csrs;
+void hfi1_set_temperature(Hfi1State *s, unsigned celsius);
 
 /* qsfp.c */
 extern const CsrBlock hfi1_qsfp_csrs;
@@ -430,6 +473,7 @@ void hfi1_link_unrealize(Hfi1State *s);
 void hfi1_link_stop(Hfi1State *s);
 bool hfi1_link_request(Hfi1State *s, unsigned state, uint8_t reason);
 void hfi1_link_host_finished(Hfi1State *s, Hfi1HostWork work);
+void hfi1_link_downgrade(Hfi1State *s, unsigned lanes);
 void hfi1_link_service(Hfi1State *s);
 void hfi1_link_send_idle(Hfi1State *s, uint64_t message);
 void hfi1_link_receive_idle(Hfi1State *s);
@@ -517,6 +561,19 @@ typedef struct Hfi1Arrival {
     uint64_t rhf;           /* the flags known so far */
 } Hfi1Arrival;
 
+/* The RHF, but for the packet's place in a queue. */
+static inline uint64_t hfi1_arrival_rhf(const Hfi1Arrival *arrival)
+{
+    uint64_t rhf = FIELD_DP64(arrival->rhf, RHF, TYPE, arrival->type);
+
+    return FIELD_DP64(rhf, RHF, PACKET_DWS,
+                      arrival->header.wire_length / sizeof(uint32_t));
+}
+
+/* capture.c */
+void hfi1_capture_sent(Hfi1State *s, uint64_t pbc, const RingPacket *packet);
+void hfi1_capture_received(Hfi1State *s, const Hfi1Arrival *arrival);
+
 /* rx.c */
 extern const CsrBlock hfi1_rx_csrs;
 void hfi1_rx_service(Hfi1State *s);
@@ -554,7 +611,8 @@ void hfi1_flow_apply(Hfi1State *s, const Hfi1FlowVerdict *verdict,
 
 /* counters.c */
 extern const CsrBlock hfi1_counter_csrs, hfi1_port_counter_csrs;
-void hfi1_count_sent(Hfi1State *s, const PacketHeader *header, unsigned lane);
+void hfi1_count_sent(Hfi1State *s, const PacketHeader *header, unsigned lane,
+                     bool marked);
 void hfi1_count_received(Hfi1State *s, const PacketHeader *header,
                          bool bad_icrc);
 

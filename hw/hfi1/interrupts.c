@@ -28,6 +28,12 @@ static unsigned counter_of(unsigned source)
     return HFI1_SEND_CREDIT_INT_CNT;
 }
 
+static bool is_lost(Hfi1Mischief *mischief, int source)
+{
+    return (mischief->lost_source < 0 || mischief->lost_source == source) &&
+           hfi1_mischief_strikes(&mischief->lost_interrupts);
+}
+
 static void signal_sources(Hfi1State *s, unsigned word, uint64_t sources)
 {
     for (; sources; sources &= sources - 1) {
@@ -37,7 +43,9 @@ static void signal_sources(Hfi1State *s, unsigned word, uint64_t sources)
 
         trace_hfi1_interrupt(hfi_name(s), source, vector);
         hfi1_count32(&s->cce.int_counters[counter_of(source)], 1);
-        set_bit(vector, s->cce.vectors_due);
+        if (!is_lost(&s->mischief, source)) {
+            set_bit(vector, s->cce.vectors_due);
+        }
     }
 }
 
@@ -118,8 +126,7 @@ static const CsrInfo interrupt_rows[] = {
         .write_only = true),
     CSR(CCE_INT_FORCE, .elements = HFI1_INT_WORDS, .write = force_write),
     CSR(CCE_INT_BLOCKED, .elements = HFI1_INT_WORDS),
-    CSR(CCE_INT_COUNTER_ARRAY32, HFI1_FIELD(cce.int_counters),
-        .rw = UINT32_MAX),
+    CSR_COUNTER32(CCE_INT_COUNTER_ARRAY32, HFI1_FIELD(cce.int_counters)),
     {}
 };
 

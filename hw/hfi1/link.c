@@ -18,7 +18,7 @@
 #define REAL_TRAINING_MS 5000
 #define ALL_LANES MAKE_64BIT_MASK(0, HFI1_LINK_LANES)
 
-enum { BEST_QUALITY = 5, PORT_NUMBER = 1 };
+enum { BEST_QUALITY = 5 };
 
 static void set_state(Hfi1State *s, Hfi1PhysicalState state)
 {
@@ -34,7 +34,7 @@ static void look_for_partner(Hfi1State *s)
     cable_link_poll(s->port.cable, &(LinkIdentity) {
         .guid = s->guid,
         .node_type = HFI1_NODE_HFI,
-        .port = PORT_NUMBER,
+        .port = HFI1_PORT_NUMBER,
         .phy = hfi1_8051_field(s, HFI1_FIELD_LOCAL_PHY),
         .fabric = hfi1_8051_field(s, HFI1_FIELD_LOCAL_FABRIC),
         .widths = FIELD_DP32(FIELD_EX32(mode, LINK_MODE, WIDTHS), REMOTE_WIDTHS,
@@ -148,16 +148,33 @@ void hfi1_link_service(Hfi1State *s)
         partner_lost(s);
     }
     if (s->link.state == HFI1_PHYS_POLLING) {
-        if (link->local.phase == LINK_OFFLINE && !s->link.host_busy) {
+        if (link->local.phase == LINK_OFFLINE && !s->link.host_busy &&
+            (s->port.looped || !s->port.pulled)) {
             look_for_partner(s);
         }
-        if (link->local.phase == LINK_PAIRED) {
+        if (link->local.phase == LINK_PAIRED &&
+            hfi1_mischief_strikes(&s->mischief.failed_trainings)) {
+            hfi1_link_stop(s);
+            hfi1_8051_post(s, R_HOST_MSG_FAILED_VERIFY_CAP_MASK);
+        } else if (link->local.phase == LINK_PAIRED) {
             partner_found(s);
         }
     }
     if (s->link.state == HFI1_PHYS_VERIFY_CAP && link_is_up(link)) {
         come_up(s);
     }
+}
+
+void hfi1_link_downgrade(Hfi1State *s, unsigned lanes)
+{
+    uint32_t tx = hfi1_8051_field(s, HFI1_FIELD_TX_SETTINGS);
+    uint32_t working = MAKE_64BIT_MASK(0, lanes);
+
+    hfi1_8051_set_field(s, HFI1_FIELD_TX_SETTINGS,
+                        FIELD_DP32(tx, TX_SETTINGS, LANES, working));
+    hfi1_8051_set_field(s, HFI1_FIELD_LOCAL_LNI,
+                        working << R_LOCAL_LNI_RX_LANES_SHIFT);
+    hfi1_8051_post(s, R_HOST_MSG_WIDTH_DOWNGRADED_MASK);
 }
 
 void hfi1_link_host_finished(Hfi1State *s, Hfi1HostWork work)

@@ -53,7 +53,7 @@ static void return_credits(Hfi1State *s, unsigned context, uint64_t cause)
 
     trace_hfi1_pio_credit(hfi_name(s), context, word);
     sc->returned = sc->freed;
-    hfi_dma_write_le64(&s->parent_obj, "SEND_CTXT_CREDIT_RETURN_ADDR",
+    hfi_dma_write_le64(&s->dma, "SEND_CTXT_CREDIT_RETURN_ADDR",
                        sc->credit_addr +
                        context % HFI1_CREDIT_SET_CONTEXTS * sizeof(word), word);
     if (sc->credit_ctrl & R_SEND_CTXT_CREDIT_CTRL_INTERRUPT_MASK) {
@@ -325,13 +325,15 @@ static void init_ctxt_write(const CsrAccess *access)
 static uint64_t egress_status_read(const CsrAccess *access)
 {
     const Hfi1State *s = access->device;
-
     /*
-     * Occupancy stays 0: the driver would bounce the link if it stood still
+     * Otherwise it stays 0: the driver would bounce the link if it stood still
      * for 50 ms, as it does whenever the peer's VM is paused.
      */
-    return s->pio.contexts[access->index].status ?
-           R_SEND_EGRESS_CTXT_STATUS_HALTED_MASK : 0;
+    bool occupied = s->faults.shows_occupancy &&
+                    test_bit(access->index, s->pio.stalled);
+
+    return FIELD_DP64(occupied, SEND_EGRESS_CTXT_STATUS, HALTED,
+                      s->pio.contexts[access->index].status);
 }
 
 static const CsrInfo pio_rows[] = {
@@ -339,7 +341,7 @@ static const CsrInfo pio_rows[] = {
     CSR(SEND_PIO_MEM_SIZE, .reset = sizeof_field(Hfi1Pio, memory)),
     CSR(SEND_PIO_INIT_CTXT, .rw = R_SEND_PIO_INIT_CTXT_CONTEXT_MASK,
         .hw = R_SEND_PIO_INIT_CTXT_ERROR_MASK, .write = init_ctxt_write),
-    HFI1_ERROR_STATUS(SEND_PIO_ERR_STATUS, pio.errors),
+    HFI1_ERROR_STATUS(SEND_PIO_ERR_STATUS, pio.errors, HFI1_IS_PIO_ERR),
     HFI1_ERROR_MASK(SEND_PIO_ERR_MASK, pio.errors, HFI1_IS_PIO_ERR),
     HFI1_ERROR_CLEAR(SEND_PIO_ERR_CLEAR, pio.errors),
     CSR(SEND_CONTEXT_SET_CTRL, .rw = CSR_ALL_BITS,
@@ -359,6 +361,9 @@ static void ctrl_write(const CsrAccess *access)
     if ((sc->ctrl & R_SEND_CTXT_CTRL_ENABLE_MASK) && !ring_is_valid(sc)) {
         hfi_guest_error(s, "SEND_CTXT_CTRL[%u]: %u blocks from %u do not fit",
                         access->index, depth_of(sc), base_of(sc));
+    }
+    if (sc->ctrl & access->old & R_SEND_CTXT_CTRL_ENABLE_MASK) {
+        csr_forbid_change(access, "the context is enabled");
     }
     if (sc->ctrl != access->old) {
         empty_ring(s, sc);
@@ -402,7 +407,8 @@ static const CsrInfo context_rows[] = {
         .rw = R_SEND_CTXT_CREDIT_RETURN_ADDR_ADDRESS_MASK),
     CSR(SEND_CTXT_CREDIT_FORCE, .rw = R_SEND_CTXT_CREDIT_FORCE_RETURN_MASK,
         .write = credit_force_write),
-    HFI1_ERROR_STATUS(SEND_CTXT_ERR_STATUS, pio.contexts[0].errors),
+    HFI1_ERROR_STATUS(SEND_CTXT_ERR_STATUS, pio.contexts[0].errors,
+                      HFI1_IS_SEND_CTXT_ERR),
     HFI1_ERROR_MASK(SEND_CTXT_ERR_MASK, pio.contexts[0].errors,
                     HFI1_IS_SEND_CTXT_ERR),
     HFI1_ERROR_CLEAR(SEND_CTXT_ERR_CLEAR, pio.contexts[0].errors),

@@ -7,6 +7,7 @@
 #include "qemu/osdep.h"
 #include "qemu/bswap.h"
 #include "qemu/cutils.h"
+#include "qemu/timer.h"
 #include "migration/vmstate.h"
 #include "qsfp-module.h"
 #include "trace.h"
@@ -17,6 +18,9 @@ enum {
     IDENTIFIER = 0,
     STATUS = 2,
     ALARMS = 3,
+    TEMPERATURE_ALARMS = 6,
+    VOLTAGE_ALARMS = 7,
+    RX_POWER_ALARMS = 9,
     TEMPERATURE = 22,
     VOLTAGE = 26,
     CONTROLS = 86,
@@ -49,6 +53,8 @@ enum { NAME_BYTES = 16, REVISION_BYTES = 2, DATE_BYTES = 8 };
 
 enum {
     QSFP28 = 0x11,
+    HIGH_ALARM = 1 << 7,
+    LOW_ALARM = 1 << 6,
     STATUS_INT_N = 1 << 1,
     STATUS_FLAT_MEMORY = 1 << 2,
     NO_SEPARABLE_CONNECTOR = 0x23,
@@ -132,6 +138,23 @@ void qsfp_module_set_power(QsfpModule *module, bool powered)
     }
 }
 
+void qsfp_module_raise_alarm(QsfpModule *module, QsfpAlarm alarm)
+{
+    static const struct {
+        uint8_t place;
+        uint8_t flag;
+    } alarms[] = {
+        [QSFP_TOO_HOT] = { TEMPERATURE_ALARMS, HIGH_ALARM },
+        [QSFP_TOO_COLD] = { TEMPERATURE_ALARMS, LOW_ALARM },
+        [QSFP_HIGH_VOLTAGE] = { VOLTAGE_ALARMS, HIGH_ALARM },
+        [QSFP_LOW_VOLTAGE] = { VOLTAGE_ALARMS, LOW_ALARM },
+        [QSFP_LOW_RX_POWER] = { RX_POWER_ALARMS, LOW_ALARM },
+    };
+
+    module->memory[alarms[alarm].place] |= alarms[alarm].flag;
+    module->interrupting = true;
+}
+
 /* Returns the next byte's place in memory. The offset wraps in its page. */
 static unsigned advance(QsfpModule *module)
 {
@@ -151,7 +174,8 @@ static int module_event(I2CSlave *i2c, enum i2c_event event)
     QsfpModule *module = QSFP_MODULE(i2c);
 
     module->expects_offset = event == I2C_START_SEND;
-    return module->powered ? 0 : -1;
+    return module->powered && qemu_clock_get_us(QEMU_CLOCK_VIRTUAL) >=
+                              module->deaf_until_us ? 0 : -1;
 }
 
 static uint8_t module_recv(I2CSlave *i2c)
@@ -163,8 +187,10 @@ static uint8_t module_recv(I2CSlave *i2c)
     if (place == STATUS) {
         value |= module->interrupting ? 0 : STATUS_INT_N;
         module->interrupting = false;
-    } else if (place >= ALARMS && place < TEMPERATURE) {
+    } else if (place >= ALARMS && place < TEMPERATURE && value) {
         module->memory[place] = 0;
+        module->interrupting = !buffer_is_zero(module->memory + ALARMS,
+                                               TEMPERATURE - ALARMS);
     }
     trace_hfi1_qsfp_read(place, value);
     return value;

@@ -14,6 +14,14 @@ OBJECT_DECLARE_SIMPLE_TYPE(QsfpModule, QSFP_MODULE)
 
 typedef enum QsfpMedium { QSFP_COPPER, QSFP_OPTICAL } QsfpMedium;
 
+typedef enum QsfpAlarm {
+    QSFP_TOO_HOT,
+    QSFP_TOO_COLD,
+    QSFP_HIGH_VOLTAGE,
+    QSFP_LOW_VOLTAGE,
+    QSFP_LOW_RX_POWER,
+} QsfpAlarm;
+
 enum { QSFP_PAGE_BYTES = 128, QSFP_UPPER_PAGES = 4 };
 
 struct QsfpModule {
@@ -21,6 +29,7 @@ struct QsfpModule {
 
     QsfpMedium medium;
     uint32_t serial;
+    int64_t deaf_until_us;  /* an injected fault */
 
     bool powered;       /* plugged in, and not held in reset */
     bool interrupting;
@@ -32,5 +41,6 @@ struct QsfpModule {
 extern const VMStateDescription vmstate_qsfp_module;
 
 void qsfp_module_set_power(QsfpModule *module, bool powered);
+void qsfp_module_raise_alarm(QsfpModule *module, QsfpAlarm alarm);
 
 #endif

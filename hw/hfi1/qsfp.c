@@ -75,7 +75,7 @@ static const CsrInfo cage_rows[] = {
         .rw = R_QSFP_PINS_MASK),
     CSR(ASIC_QSFP_OUT, HFI1_FIELD(qsfp.cages[0].out), .rw = R_QSFP_PINS_MASK,
         .write = output_write),
-    HFI1_ERROR_STATUS(ASIC_QSFP_STATUS, qsfp.cages[0].events),
+    HFI1_ERROR_STATUS(ASIC_QSFP_STATUS, qsfp.cages[0].events, HFI1_IS_QSFP),
     HFI1_ERROR_MASK(ASIC_QSFP_MASK, qsfp.cages[0].events, HFI1_IS_QSFP),
     HFI1_ERROR_CLEAR(ASIC_QSFP_CLEAR, qsfp.cages[0].events),
     CSR(ASIC_QSFP_FORCE, .write = force_write),

@@ -24,17 +24,12 @@ static size_t decode_size(unsigned code)
     return code ? (size_t)HFI1_RCV_PAGE_BYTES << (code - 1) : 0;
 }
 
-static unsigned entry_count(uint64_t range)
-{
-    return FIELD_EX64(range, RCV_ARRAY_RANGE, COUNT) * HFI1_RCV_ARRAY_GROUP;
-}
-
 static Buffer buffer_at(const Hfi1Rx *rx, uint64_t range, size_t index)
 {
     size_t place = FIELD_EX64(range, RCV_ARRAY_RANGE, BASE) *
                    HFI1_RCV_ARRAY_GROUP + index;
 
-    if (index >= entry_count(range) || place >= HFI1_RCV_ARRAY_ENTRIES) {
+    if (index >= hfi1_array_entries(range) || place >= HFI1_RCV_ARRAY_ENTRIES) {
         return (Buffer) {};
     }
     return (Buffer) {
@@ -80,7 +75,7 @@ static bool make_eager_room(Hfi1State *s, Hfi1RcvContext *rc, size_t bytes)
          eager_buffer(&s->rx, rc).size)) {
         return true;
     }
-    next = next < entry_count(rc->egr_ctrl) ? next : 0;
+    next = next < hfi1_array_entries(rc->egr_ctrl) ? next : 0;
     if (next == rc->egr_index_head) {
         return false;
     }
@@ -114,7 +109,7 @@ bool hfi1_eager_store(Hfi1State *s, Hfi1Arrival *arrival)
         flag_invalid_tid(s, arrival);
         return true;
     }
-    hfi_dma_write(&s->parent_obj, "RCV_ARRAY",
+    hfi_dma_write(&s->dma, "RCV_ARRAY",
                   buffer.addr + rc->egr_offset_tail * HFI1_EAGER_ALIGN,
                   payload(arrival), bytes);
     rc->egr_offset_tail += DIV_ROUND_UP(bytes, HFI1_EAGER_ALIGN);
@@ -175,7 +170,7 @@ void hfi1_expected_store(Hfi1State *s, Hfi1Arrival *arrival)
         size_t part = MIN(bytes, tid.buffers[i].size - skipped);
 
         if (part) {
-            hfi_dma_write(&s->parent_obj, "RCV_ARRAY",
+            hfi_dma_write(&s->dma, "RCV_ARRAY",
                           tid.buffers[i].addr + skipped, data, part);
         }
         tid.offset -= skipped;

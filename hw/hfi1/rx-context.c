@@ -21,16 +21,26 @@ static unsigned entry_dwords(const Hfi1RcvContext *rc)
     return dwords[FIELD_EX64(rc->hdr_ent_size, RCV_HDR_ENT_SIZE, CODE)];
 }
 
+static uint32_t queue_dwords(const Hfi1RcvContext *rc)
+{
+    return rc->hdr_cnt * HFI1_HDRQ_GROUP * entry_dwords(rc);
+}
+
 static uint32_t next_tail(const Hfi1RcvContext *rc)
 {
     uint32_t next = rc->hdr_tail + entry_dwords(rc);
 
-    return next < rc->hdr_cnt * HFI1_HDRQ_GROUP * entry_dwords(rc) ? next : 0;
+    return next < queue_dwords(rc) ? next : 0;
 }
 
 static bool queue_is_full(const Hfi1RcvContext *rc)
 {
     return next_tail(rc) == FIELD_EX64(rc->hdr_head, RCV_HDR_HEAD, HEAD);
+}
+
+static unsigned next_sequence(unsigned sequence)
+{
+    return sequence % HFI1_RHF_LAST_SEQUENCE + 1;
 }
 
 /* The guest polls the RHF or the tail, so each follows what it announces. */
@@ -40,17 +50,21 @@ static void write_entry(Hfi1State *s, const Hfi1Arrival *arrival)
     size_t rhf_offset = entry_dwords(rc) * DWORD - HFI1_RHF_BYTES;
     size_t header_offset = rhf_offset - arrival->header_bytes;
     dma_addr_t entry = rc->hdr_addr + rc->hdr_tail * DWORD;
-    uint64_t rhf = arrival->rhf;
+    Hfi1ContextMischief *mischief = &s->mischief.contexts[arrival->context];
+    uint64_t rhf = hfi1_arrival_rhf(arrival);
 
-    rc->sequence = rc->sequence % HFI1_RHF_LAST_SEQUENCE + 1;
-    rhf = FIELD_DP64(rhf, RHF, PACKET_DWS, arrival->header.wire_length / DWORD);
-    rhf = FIELD_DP64(rhf, RHF, TYPE, arrival->type);
-    rhf = FIELD_DP64(rhf, RHF, SEQUENCE, rc->sequence);
+    rc->sequence = next_sequence(rc->sequence);
+    rhf = FIELD_DP64(rhf, RHF, SEQUENCE,
+                     hfi1_mischief_strikes(&mischief->wrong_sequences) ?
+                     next_sequence(rc->sequence) : rc->sequence);
+    if (hfi1_mischief_strikes(&mischief->flagged_entries)) {
+        rhf |= mischief->flags;
+    }
     rhf = FIELD_DP64(rhf, RHF, HEADER_OFFSET, header_offset / DWORD);
     trace_hfi1_hdrq_entry(hfi_name(s), arrival->context, rc->hdr_tail, rhf);
-    hfi_dma_write(&s->parent_obj, "RCV_HDR_ADDR", entry + header_offset,
+    hfi_dma_write(&s->dma, "RCV_HDR_ADDR", entry + header_offset,
                   arrival->header.bytes, arrival->header_bytes);
-    hfi_dma_write_le64(&s->parent_obj, "RCV_HDR_ADDR", entry + rhf_offset, rhf);
+    hfi_dma_write_le64(&s->dma, "RCV_HDR_ADDR", entry + rhf_offset, rhf);
 
     rc->hdr_tail = next_tail(rc);
     s->statistics[HFI1_STAT_HEADER_ENTRIES]++;
@@ -58,7 +72,7 @@ static void write_entry(Hfi1State *s, const Hfi1Arrival *arrival)
     if (rc->ctrl & R_RCV_CTXT_CTRL_TAIL_UPD_MASK) {
         s->statistics[HFI1_STAT_DATA_TAIL_WRITES] +=
             arrival->context != HFI1_CONTROL_CONTEXT;
-        hfi_dma_write_le64(&s->parent_obj, "RCV_HDR_TAIL_ADDR",
+        hfi_dma_write_le64(&s->dma, "RCV_HDR_TAIL_ADDR",
                            rc->hdr_tail_addr, rc->hdr_tail);
     }
     /* The real timeout is under a microsecond: a batch is all that we merge. */
@@ -110,7 +124,9 @@ bool hfi1_context_receive(Hfi1State *s, Hfi1Arrival *arrival)
 {
     Hfi1RcvContext *rc = &s->rx.contexts[arrival->context];
     const char *refusal = screen(s, arrival);
+    Hfi1ContextMischief *mischief = &s->mischief.contexts[arrival->context];
     Hfi1FlowVerdict verdict = { .keep_header = true };
+    bool overflows;
 
     if (refusal) {
         hfi1_rx_drop(s, refusal);
@@ -119,8 +135,11 @@ bool hfi1_context_receive(Hfi1State *s, Hfi1Arrival *arrival)
     if (arrival->type == HFI1_RCV_EXPECTED) {
         verdict = hfi1_flow_judge(s, arrival);
     }
-    if (verdict.keep_header && queue_is_full(rc)) {
-        if (rc->ctrl & R_RCV_CTXT_CTRL_DONT_DROP_RHQ_FULL_MASK) {
+    overflows = hfi1_mischief_strikes(&mischief->overflows);
+    if (overflows ||
+        (verdict.keep_header && (queue_is_full(rc) || mischief->seems_full))) {
+        if (!overflows &&
+            (rc->ctrl & R_RCV_CTXT_CTRL_DONT_DROP_RHQ_FULL_MASK)) {
             return hold(s, arrival->context, false);
         }
         hfi1_count32(&rc->hdr_ovfl_cnt, 1);
@@ -167,9 +186,47 @@ static void ctrl_write(const CsrAccess *access)
     hfi1_rx_retry(s);
 }
 
-static void head_write(const CsrAccess *access)
+static void queue_setting_write(const CsrAccess *access)
 {
-    hfi1_rx_retry(access->device);
+    const Hfi1State *s = access->device;
+
+    if (s->rx.contexts[access->index].ctrl & R_RCV_CTXT_CTRL_ENABLE_MASK) {
+        csr_forbid_change(access, "the context is enabled");
+    }
+}
+
+/* Distances compare the same modulo 2^32 as modulo the ring's size. */
+static void move_head(const CsrAccess *access, uint32_t tail, uint32_t size,
+                      uint32_t step)
+{
+    Hfi1State *s = access->device;
+    uint32_t head = *access->storage;
+    uint32_t old = access->old;
+
+    if ((s->rx.contexts[access->index].ctrl & R_RCV_CTXT_CTRL_ENABLE_MASK) &&
+        head != old &&
+        (head >= size || head % step || head - old > tail - old)) {
+        hfi_guest_error(s, "%s[%u]: moved from %u to %u, which is not an entry "
+                        "up to the tail at %u", access->info->name,
+                        access->index, old, head, tail);
+    }
+    hfi1_rx_retry(s);
+}
+
+static void header_head_write(const CsrAccess *access)
+{
+    const Hfi1State *s = access->device;
+    const Hfi1RcvContext *rc = &s->rx.contexts[access->index];
+
+    move_head(access, rc->hdr_tail, queue_dwords(rc), entry_dwords(rc));
+}
+
+static void eager_head_write(const CsrAccess *access)
+{
+    const Hfi1State *s = access->device;
+    const Hfi1RcvContext *rc = &s->rx.contexts[access->index];
+
+    move_head(access, rc->egr_index_tail, hfi1_array_entries(rc->egr_ctrl), 1);
 }
 
 #define CONTEXT_FIELD(member) HFI1_FIELD(rx.contexts[0].member)
@@ -180,20 +237,25 @@ static const CsrInfo context_rows[] = {
         .rw = R_RCV_CTXT_CTRL_FLAGS_MASK | R_RCV_CTXT_CTRL_EGR_BUF_SIZE_MASK,
         .write = ctrl_write),
     CSR(RCV_CTXT_STATUS),
-    CSR(RCV_EGR_CTRL, CONTEXT_FIELD(egr_ctrl), .rw = ARRAY_RANGE),
-    CSR(RCV_TID_CTRL, CONTEXT_FIELD(tid_ctrl), .rw = ARRAY_RANGE),
+    CSR(RCV_EGR_CTRL, CONTEXT_FIELD(egr_ctrl), .rw = ARRAY_RANGE,
+        .write = queue_setting_write),
+    CSR(RCV_TID_CTRL, CONTEXT_FIELD(tid_ctrl), .rw = ARRAY_RANGE,
+        .write = queue_setting_write),
     CSR(RCV_KEY_CTRL, CONTEXT_FIELD(key_ctrl),
         .rw = R_RCV_KEY_CTRL_JOB_KEY_MASK | R_RCV_KEY_CTRL_JOB_KEY_ENABLE_MASK),
-    CSR(RCV_HDR_ADDR, CONTEXT_FIELD(hdr_addr), .rw = HFI1_DMA_ADDR_MASK),
-    CSR(RCV_HDR_CNT, CONTEXT_FIELD(hdr_cnt), .rw = R_RCV_HDR_CNT_GROUPS_MASK),
+    CSR(RCV_HDR_ADDR, CONTEXT_FIELD(hdr_addr), .rw = HFI1_DMA_ADDR_MASK,
+        .write = queue_setting_write),
+    CSR(RCV_HDR_CNT, CONTEXT_FIELD(hdr_cnt), .rw = R_RCV_HDR_CNT_GROUPS_MASK,
+        .write = queue_setting_write),
     CSR(RCV_HDR_ENT_SIZE, CONTEXT_FIELD(hdr_ent_size),
-        .rw = R_RCV_HDR_ENT_SIZE_CODE_MASK),
+        .rw = R_RCV_HDR_ENT_SIZE_CODE_MASK,
+        .write = queue_setting_write),
     CSR(RCV_HDR_SIZE, CONTEXT_FIELD(hdr_size),
         .rw = R_RCV_HDR_SIZE_KDETH_DWS_MASK),
     CSR(RCV_HDR_TAIL_ADDR, CONTEXT_FIELD(hdr_tail_addr),
         .rw = HFI1_DMA_ADDR_MASK),
     CSR(RCV_AVAIL_TIME_OUT, .rw = UINT8_MAX),
-    CSR(RCV_HDR_OVFL_CNT, CONTEXT_FIELD(hdr_ovfl_cnt), .rw = UINT32_MAX),
+    CSR_COUNTER32(RCV_HDR_OVFL_CNT, CONTEXT_FIELD(hdr_ovfl_cnt)),
     {}
 };
 
@@ -208,10 +270,10 @@ static const CsrInfo user_rows[] = {
     CSR(RCV_HDR_TAIL, CONTEXT_FIELD(hdr_tail)),
     CSR(RCV_HDR_HEAD, CONTEXT_FIELD(hdr_head),
         .rw = R_RCV_HDR_HEAD_HEAD_MASK | R_RCV_HDR_HEAD_COUNTER_MASK,
-        .write = head_write),
+        .write = header_head_write),
     CSR(RCV_EGR_INDEX_TAIL, CONTEXT_FIELD(egr_index_tail)),
     CSR(RCV_EGR_INDEX_HEAD, CONTEXT_FIELD(egr_index_head),
-        .rw = R_RCV_EGR_INDEX_HEAD_HEAD_MASK, .write = head_write),
+        .rw = R_RCV_EGR_INDEX_HEAD_HEAD_MASK, .write = eager_head_write),
     CSR(RCV_EGR_OFFSET_TAIL, CONTEXT_FIELD(egr_offset_tail)),
     CSR(RCV_TID_FLOW_TABLE, CONTEXT_FIELD(flows),
         .rw = R_TID_FLOW_SEQUENCE_MASK | R_TID_FLOW_GENERATION_MASK |

@@ -81,14 +81,12 @@ static void route_verbs(const Hfi1Rx *rx, Hfi1Arrival *arrival)
         route_error(arrival, HFI1_RTE_OPCODE);
         return;
     }
-    arrival->type = HFI1_RCV_IB;
     arrival->context = verbs_context(rx, header);
     arrival->header_bytes = header->bth_end + extension;
 }
 
 static void route_bypass(const Hfi1Rx *rx, Hfi1Arrival *arrival)
 {
-    arrival->type = HFI1_RCV_BYPASS;
     arrival->context = FIELD_EX64(rx->bypass, RCV_BYPASS, CONTEXT);
     arrival->header_bytes = FIELD_EX64(rx->bypass, RCV_BYPASS, HDR_DWS) *
                             sizeof(uint32_t);
@@ -161,12 +159,9 @@ static void apply_rsm(const Hfi1Rx *rx, Hfi1Arrival *arrival)
 const char *hfi1_rx_route(const Hfi1Rx *rx, Hfi1Arrival *arrival)
 {
     const PacketHeader *header = &arrival->header;
-    uint32_t flags = arrival->packet.flags;
 
     arrival->is_kdeth = false;
     arrival->rsm_rule = HFI1_RSM_RULES;
-    arrival->rhf = (flags & PACKET_BAD_ICRC ? R_RHF_ICRC_ERR_MASK : 0) |
-                   (flags & PACKET_SC4 ? R_RHF_SC4_MASK : 0);
     if (header->is_16b) {
         if (!(rx->ctrl & R_RCV_CTRL_BYPASS_ENABLE_MASK)) {
             return "bypass disabled";

@@ -65,7 +65,14 @@ static bool receive(Hfi1State *s, const RingPacket *packet)
     const char *refusal;
 
     arrival.packet = *packet;
+    arrival.type = packet->flags & PACKET_16B ? HFI1_RCV_BYPASS : HFI1_RCV_IB;
+    arrival.rhf = (packet->flags & PACKET_BAD_ICRC ? R_RHF_ICRC_ERR_MASK : 0) |
+                  (packet->flags & PACKET_SC4 ? R_RHF_SC4_MASK : 0);
     packet_parse(&arrival.header, packet);
+    if (unlikely(s->faults.watches_packets) &&
+        hfi_faults_offer_packet(&s->faults, HFI_ON_RECEIVE, header)) {
+        return false;
+    }
     refusal = screen(s, header) ?: hfi1_rx_route(&s->rx, &arrival);
     if (refusal) {
         hfi1_rx_drop(s, refusal);
@@ -76,6 +83,12 @@ static bool receive(Hfi1State *s, const RingPacket *packet)
                          header->qpn, header->psn, header->wire_length);
     hfi1_count_received(s, header, packet->flags & PACKET_BAD_ICRC);
     hfi1_moderation_release(s);
+    if (unlikely(s->faults.watches_packets)) {
+        hfi_faults_count_packet(&s->faults, HFI_ON_RECEIVE, header);
+    }
+    if (unlikely(s->capture.is_open)) {
+        hfi1_capture_received(s, &arrival);
+    }
     return true;
 }
 
@@ -165,7 +178,7 @@ static const CsrInfo rx_rows[] = {
         .rw = R_RCV_BYPASS_CONTEXT_MASK | R_RCV_BYPASS_HDR_DWS_MASK),
     CSR(RCV_VL15, HFI1_FIELD(rx.vl15), .rw = UINT8_MAX),
     CSR(RCV_ERR_INFO, .w1c = CSR_ALL_BITS),
-    HFI1_ERROR_STATUS(RCV_ERR_STATUS, rx.errors),
+    HFI1_ERROR_STATUS(RCV_ERR_STATUS, rx.errors, HFI1_IS_RCV_ERR),
     HFI1_ERROR_MASK(RCV_ERR_MASK, rx.errors, HFI1_IS_RCV_ERR),
     HFI1_ERROR_CLEAR(RCV_ERR_CLEAR, rx.errors),
     CSR(RCV_QP_MAP_TABLE, HFI1_FIELD(rx.qp_map), .rw = CSR_ALL_BITS),

@@ -58,9 +58,11 @@ static bool send_one(Hfi1State *s, unsigned index, uint64_t *requests)
     Hfi1EgressResult result;
 
     if (!hfi1_sdma_fetch(s, engine, &packet)) {
-        if (packet.error) {
+        if (packet.error && !s->dma.failure_was_injected) {
             hfi_guest_error(s, "SDMA engine %u: descriptor %u: %s", index,
                             packet.head, packet.cause);
+        }
+        if (packet.error) {
             hfi1_sdma_halt(s, index, packet.error);
         }
         return false;
@@ -86,7 +88,7 @@ static void report_progress(Hfi1State *s, unsigned index, uint64_t requests)
 
     trace_hfi1_sdma_progress(hfi_name(s), index, engine->head, engine->tail);
     if (requests & R_SDMA_DESC1_HEAD_TO_HOST_MASK) {
-        hfi_dma_write_le64(&s->parent_obj, "SEND_DMA_HEAD_ADDR",
+        hfi_dma_write_le64(&s->dma, "SEND_DMA_HEAD_ADDR",
                            engine->head_addr, engine->head);
     }
     if (requests & R_SDMA_DESC1_INTERRUPT_MASK) {
@@ -195,10 +197,20 @@ static void ctrl_write(const CsrAccess *access)
     run(s, access->index);
 }
 
+static void ring_setting_write(const CsrAccess *access)
+{
+    const Hfi1State *s = access->device;
+
+    if (s->sdma.engines[access->index].ctrl & R_SEND_DMA_CTRL_ENABLE_MASK) {
+        csr_forbid_change(access, "the engine is enabled");
+    }
+}
+
 static void len_gen_write(const CsrAccess *access)
 {
     Hfi1State *s = access->device;
 
+    ring_setting_write(access);
     if (csr_rising(access) & R_SEND_DMA_LEN_GEN_CHECK_GENERATION_MASK) {
         s->sdma.engines[access->index].generation =
             FIELD_EX64(access->value, SEND_DMA_LEN_GEN, GENERATION);
@@ -208,7 +220,16 @@ static void len_gen_write(const CsrAccess *access)
 static void tail_write(const CsrAccess *access)
 {
     Hfi1State *s = access->device;
+    const Hfi1SdmaEngine *engine = &s->sdma.engines[access->index];
 
+    /* Distances compare the same modulo 2^16 as modulo the ring's size. */
+    if ((engine->ctrl & R_SEND_DMA_CTRL_ENABLE_MASK) &&
+        (uint16_t)(engine->tail - engine->head) <
+        (uint16_t)(access->old - engine->head)) {
+        hfi_guest_error(s, "SEND_DMA_TAIL[%u]: moved from %" PRIu64 " to %"
+                        PRIu64 ", back or past the head at %" PRIu64,
+                        access->index, access->old, engine->tail, engine->head);
+    }
     /* A stalled engine resumes when credit returns, and no sooner. */
     if (!(s->sdma.stalled & BIT(access->index))) {
         run(s, access->index);
@@ -225,7 +246,7 @@ static void desc_cnt_write(const CsrAccess *access)
 static const CsrInfo sdma_rows[] = {
     CSR(SEND_DMA_ENGINES, .reset = HFI1_SDMA_ENGINES),
     CSR(SEND_DMA_MEM_SIZE, .reset = SDMA_MEMORY_BYTES),
-    HFI1_ERROR_STATUS(SEND_DMA_ERR_STATUS, sdma.errors),
+    HFI1_ERROR_STATUS(SEND_DMA_ERR_STATUS, sdma.errors, HFI1_IS_SDMA_ERR),
     HFI1_ERROR_MASK(SEND_DMA_ERR_MASK, sdma.errors, HFI1_IS_SDMA_ERR),
     HFI1_ERROR_CLEAR(SEND_DMA_ERR_CLEAR, sdma.errors),
     CSR(SEND_EGRESS_SEND_DMA_STATUS, .elements = HFI1_SDMA_ENGINES),
@@ -242,7 +263,8 @@ static const CsrInfo engine_rows[] = {
               R_SEND_DMA_CTRL_INT_ENABLE_MASK,
         .write = ctrl_write),
     CSR(SEND_DMA_STATUS, ENGINE_FIELD(status)),
-    CSR(SEND_DMA_BASE_ADDR, ENGINE_FIELD(base_addr), .rw = HFI1_DMA_ADDR_MASK),
+    CSR(SEND_DMA_BASE_ADDR, ENGINE_FIELD(base_addr), .rw = HFI1_DMA_ADDR_MASK,
+        .write = ring_setting_write),
     CSR(SEND_DMA_LEN_GEN, ENGINE_FIELD(len_gen),
         .rw = R_SEND_DMA_LEN_GEN_LENGTH_MASK |
               R_SEND_DMA_LEN_GEN_GENERATION_MASK |
@@ -257,8 +279,9 @@ static const CsrInfo engine_rows[] = {
     CSR(SEND_DMA_RELOAD_CNT, ENGINE_FIELD(reload_cnt), .rw = UINT32_MAX),
     CSR(SEND_DMA_DESC_CNT, ENGINE_FIELD(desc_cnt), .rw = UINT16_MAX,
         .write = desc_cnt_write),
-    CSR(SEND_DMA_DESC_FETCHED_CNT, ENGINE_FIELD(fetched_cnt), .rw = UINT32_MAX),
-    HFI1_ERROR_STATUS(SEND_DMA_ENG_ERR_STATUS, sdma.engines[0].errors),
+    CSR_COUNTER32(SEND_DMA_DESC_FETCHED_CNT, ENGINE_FIELD(fetched_cnt)),
+    HFI1_ERROR_STATUS(SEND_DMA_ENG_ERR_STATUS, sdma.engines[0].errors,
+                      HFI1_IS_SDMA_ENG_ERR),
     HFI1_ERROR_MASK(SEND_DMA_ENG_ERR_MASK, sdma.engines[0].errors,
                     HFI1_IS_SDMA_ENG_ERR),
     HFI1_ERROR_CLEAR(SEND_DMA_ENG_ERR_CLEAR, sdma.engines[0].errors),

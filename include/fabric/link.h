@@ -53,6 +53,7 @@ typedef struct Link {
 void link_poll(Link *link, const LinkIdentity *identity);
 void link_accept(Link *link);
 void link_offline(Link *link, uint32_t reason);
+void link_lose_signal(Link *link);
 
 void link_peer_changed(Link *link, const LinkEnd *peer);
 void link_peer_gone(Link *link);

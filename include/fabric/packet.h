@@ -61,6 +61,11 @@ typedef struct PacketHeader {
 
 void packet_parse(PacketHeader *header, const RingPacket *packet);
 
+/* Whether it is for the subnet or the general services agent. */
+bool packet_is_management(const PacketHeader *header);
+/* @data is the packet, which is not short. */
+void packet_mark_fecn(uint8_t *data, const PacketHeader *header);
+
 /* The size of the headers after the BTH, or -1 for an unknown opcode. */
 int packet_extension_bytes(uint8_t opcode);
 /* Whether more packets of the same message follow one with this opcode. */

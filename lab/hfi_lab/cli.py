@@ -59,6 +59,15 @@ def _parser() -> argparse.ArgumentParser:
         "--json", action="store_true", help="print JSON")
     command("qmp", "send one QMP command and print the reply",
             node=True).add_argument("json", metavar="JSON")
+    command("inspect", "show the state of a node's card, decoded",
+            node=True).add_argument("--json", action="store_true",
+                                    help="print JSON")
+    fault = command("fault", "inject a fault into a node's card")
+    fault.add_argument("node", nargs="?", metavar="NODE")
+    fault.add_argument("kind", nargs="?", metavar="KIND")
+    fault.add_argument("settings", nargs="*", metavar="KEY=VALUE")
+    fault.add_argument("--list", action="store_true",
+                       help="describe the kinds and their keys")
     command("restart", "start a node afresh, whether it runs or not",
             node=True)
     command("down", "stop the lab")
@@ -81,6 +90,14 @@ def _use_lab(args: argparse.Namespace) -> int:
     if args.command == "qmp":
         from .qmp import print_reply
         return print_reply(lab.node(args.node), args.json)
+    if args.command == "inspect":
+        from .fault import inspect
+        inspect(lab.node(args.node), args.json)
+        return 0
+    if args.command == "fault":
+        from .fault import inject
+        inject(lab.node(args.node), args.kind, args.settings)
+        return 0
     from .status import print_status
     print_status(lab, args.json)
     return 0
@@ -112,8 +129,15 @@ def main(build_dir: str) -> int:
     args = parser.parse_args()
     if args.command == "exec" and not args.argv:
         parser.error("exec needs a command: hfi-lab exec NODE -- CMD [ARG...]")
+    if args.command == "fault" and not (args.list or args.kind):
+        parser.error("fault needs NODE and KIND, or --list")
     try:
-        if args.command in ("exec", "shell", "qmp", "status"):
+        if args.command == "fault" and args.list:
+            from .fault import list_faults
+            print(list_faults(build_dir), end="")
+            return 0
+        if args.command in ("exec", "shell", "qmp", "status", "inspect",
+                            "fault"):
             return _use_lab(args)
         return _manage_lab(args, build_dir)
     except KeyboardInterrupt:

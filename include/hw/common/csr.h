@@ -26,7 +26,7 @@ typedef struct CsrAccess {
     unsigned index;     /* unit * elements + element */
     uint64_t *storage;  /* the masks have already been applied to it */
     uint64_t old;       /* what it held before a write */
-    uint64_t value;     /* as written */
+    uint64_t value;     /* as written or read */
 } CsrAccess;
 
 struct CsrInfo {
@@ -45,6 +45,9 @@ struct CsrInfo {
     bool write_only;    /* reads as 0; it may share another row's field */
     uint64_t (*read)(const CsrAccess *access);
     void (*write)(const CsrAccess *access);
+    /* An error register has this, to set bits as the chip would. */
+    void (*raise)(const CsrAccess *access);
+    bool is_counter;
     unsigned arg;       /* for hooks that several rows share */
 };
 
@@ -65,15 +68,33 @@ typedef struct CsrBlock {
     .field = offsetof(type, member), \
     .elements = sizeof_field(type, member) / CSR_BYTES
 
+#define CSR_COUNTER32(reg, ...) \
+    CSR(reg, .is_counter = true, .rw = UINT32_MAX, __VA_ARGS__)
+#define CSR_COUNTER64(reg, ...) \
+    CSR(reg, .is_counter = true, .rw = UINT64_MAX, __VA_ARGS__)
+
+/* A list of these ends with an empty one; see scripts/register-fields.py. */
+typedef struct CsrField {
+    uint32_t addr;
+    const char *name;
+    uint8_t shift;
+    uint8_t length;
+} CsrField;
+
 /* The decoded tables, which all cards of one type share. */
 typedef struct CsrMap CsrMap;
 
-CsrMap *csr_map_new(const CsrBlock *const *blocks, size_t count, hwaddr size);
+CsrMap *csr_map_new(const CsrBlock *const *blocks, size_t count, hwaddr size,
+                    const CsrField *fields);
+
+typedef void CsrWatcher(void *opaque, const CsrAccess *access, bool is_write);
 
 typedef struct CsrFile {
     const CsrMap *map;
     DeviceState *device;
     uint64_t *values;   /* of the rows without a field */
+    CsrWatcher *watcher;
+    void *watcher_opaque;
 } CsrFile;
 
 void csr_file_init(CsrFile *file, const CsrMap *map, DeviceState *device);
@@ -89,5 +110,43 @@ static inline uint64_t csr_rising(const CsrAccess *access)
 {
     return access->value & ~access->old;
 }
+
+/* For a write hook: reports a changed value as the driver's mistake. */
+void csr_forbid_change(const CsrAccess *access, const char *circumstance);
+
+static inline void csr_watch(CsrFile *file, CsrWatcher *watcher, void *opaque)
+{
+    file->watcher = watcher;
+    file->watcher_opaque = opaque;
+}
+
+/* csr-names.c */
+
+typedef enum CsrKind { CSR_ANY, CSR_COUNTER, CSR_ERROR } CsrKind;
+
+#define CSR_EVERY_INDEX UINT_MAX
+
+typedef struct CsrName {
+    const CsrInfo *info;
+    unsigned row;
+    unsigned index;
+} CsrName;
+
+/* Parses NAME or NAME[INDEX]. */
+bool csr_find(const CsrFile *file, const char *text, CsrKind kind,
+              CsrName *name, Error **errp);
+/* A name without an index gives the first. */
+CsrAccess csr_name_access(CsrFile *file, const CsrName *name);
+
+static inline bool csr_name_covers(const CsrName *name, const CsrAccess *access)
+{
+    return name->info == access->info &&
+           (name->index == CSR_EVERY_INDEX || name->index == access->index);
+}
+
+const CsrField *csr_next_field(const CsrFile *file, const CsrInfo *info,
+                               const CsrField *previous);
+/* The registers of a kind that are not 0. */
+QDict *csr_inspect(CsrFile *file, CsrKind kind);
 
 #endif

@@ -40,6 +40,7 @@ struct HfiPort {
     Cable loop;         /* the port's internal loopback */
     Cable *cable;       /* whichever of the two the card is using */
     bool looped;
+    bool pulled;        /* by a fault; the connection stays */
     const HfiTransport *transport;  /* NULL with no cable in the socket */
     QEMUBH *bh;
     VMChangeStateEntry *run_state;
@@ -66,7 +67,7 @@ void hfi_port_unrealize(HfiPort *port);
 
 static inline bool hfi_port_has_cable(const HfiPort *port)
 {
-    return port->transport;
+    return port->transport && !port->pulled;
 }
 
 const char *hfi_port_cable_mode(const HfiPort *port);

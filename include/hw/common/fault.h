@@ -1,0 +1,184 @@
+/*
+ * Making a card misbehave on request; docs/faults.md is the manual.
+ *
+ * A kind of fault is a table row: its keys and what it does. Parsing, help and
+ * the choice of moment are the same for all kinds and all cards.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef HW_COMMON_FAULT_H
+#define HW_COMMON_FAULT_H
+
+#include "hw/common/csr.h"
+#include "hw/common/dma.h"
+#include "hw/common/port.h"
+#include "fabric/packet.h"
+
+#define HFI_FAULT_KEYS 6
+#define HFI_FAULT_CERTAIN BIT_ULL(32)   /* the number for a rate of 1 */
+
+typedef struct HfiFault HfiFault;
+typedef struct HfiFaults HfiFaults;
+
+typedef enum HfiFaultKeyType {
+    HFI_KEY_NUMBER,     /* from 0 to @max */
+    HFI_KEY_RATE,
+    HFI_KEY_CHOICE,     /* its number is the place in @choices */
+    HFI_KEY_TEXT,       /* the kind checks it */
+} HfiFaultKeyType;
+
+typedef struct HfiFaultKey {
+    const char *name;
+    HfiFaultKeyType type;
+    uint64_t max;
+    const char *const *choices;     /* ends with NULL */
+    const char *preset;     /* the value when none is given, if there is one */
+    bool required;
+} HfiFaultKey;
+
+extern const char *const hfi_fault_off_on[];
+
+#define HFI_NUMBER_KEY(key, limit, value) \
+    { key, HFI_KEY_NUMBER, .max = (limit), .preset = (value) }
+#define HFI_CHOICE_KEY(key, names, value) \
+    { key, HFI_KEY_CHOICE, .choices = (names), .preset = (value) }
+#define HFI_COUNT_KEY HFI_NUMBER_KEY("count", UINT32_MAX, "1")
+
+typedef struct HfiFaultKind {
+    const char *name;
+    const char *help;
+    /* Changes nothing if it fails. */
+    bool (*apply)(const HfiFault *fault, Error **errp);
+    HfiFaultKey keys[HFI_FAULT_KEYS];
+    /* For what the keys' types cannot check; called before arming. */
+    bool (*check)(const HfiFault *fault, Error **errp);
+    size_t arg;
+} HfiFaultKind;
+
+typedef struct HfiFaultValue {
+    char *text;     /* NULL if it was not given and has no preset */
+    uint64_t number;
+} HfiFaultValue;
+
+typedef enum HfiFaultEvent {
+    HFI_ON_NOTHING,
+    HFI_ON_SEND,
+    HFI_ON_RECEIVE,
+    HFI_ON_READ,
+    HFI_ON_WRITE,
+} HfiFaultEvent;
+
+struct HfiFault {
+    HfiFaults *owner;
+    const HfiFaultKind *kind;
+    HfiFaultValue values[HFI_FAULT_KEYS];
+
+    /* It waits for the event, then for the delay, and is then due. */
+    HfiFaultEvent event;
+    CsrName reg;
+    uint64_t match;
+    uint64_t mask;
+    uint64_t to_pass;   /* matching events before the one that it waits for */
+    uint64_t delay_us;
+    QEMUTimer *timer;
+    bool due;
+};
+
+typedef enum HfiImpairment {
+    HFI_DELAY,
+    HFI_DROP,
+    HFI_CORRUPT,
+    HFI_FECN,
+    HFI_IMPAIRMENTS
+} HfiImpairment;
+
+/* Which packets an impairment picks. */
+typedef struct HfiPacketRule {
+    uint64_t rate;
+    uint64_t seed;
+    uint64_t left;      /* to pick; 0 when the rule is off */
+    int opcode;         /* or -1 */
+    bool management;
+    uint64_t seen;
+    uint64_t picked;
+} HfiPacketRule;
+
+typedef struct HfiCounterAlias {
+    const char *name;
+    const char *reg;
+} HfiCounterAlias;
+
+/* What a type of card adds. Each list ends with an empty row. */
+typedef struct HfiFaultClass {
+    const HfiFaultKind *kinds;
+    const HfiCounterAlias *counters;
+    void (*clear)(DeviceState *device);
+} HfiFaultClass;
+
+struct HfiFaults {
+    const HfiFaultClass *class;
+    HfiPort *port;
+    CsrFile *csrs;
+    HfiDma *dma;
+    QObject *initial;       /* asked for before the card was realized */
+
+    GPtrArray *armed;
+    bool any_due;
+    bool watches_packets;
+
+    HfiPacketRule rules[HFI_IMPAIRMENTS];
+    uint64_t delay_us;
+    int64_t delayed_until_us[RING_LANES];   /* 0 unless a packet is waiting */
+    QEMUTimer *delay_timer;
+    bool egress_held;
+    bool shows_occupancy;
+    uint8_t *altered;       /* a copy of the packet last changed */
+};
+
+/* @offset is that of the HfiFaults in the device. */
+void hfi_faults_class_init(ObjectClass *oc, size_t offset);
+bool hfi_faults_realize(HfiFaults *faults, Error **errp);
+void hfi_faults_finalize(HfiFaults *faults);
+void hfi_faults_clear(HfiFaults *faults);
+QDict *hfi_faults_inspect(const HfiFaults *faults);
+
+/* Applies those that are due. The card calls this between pieces of work. */
+void hfi_faults_fire(HfiFaults *faults);
+
+void *hfi_fault_device(const HfiFault *fault);
+const char *hfi_fault_text(const HfiFault *fault, const char *key);
+uint64_t hfi_fault_number(const HfiFault *fault, const char *key);
+
+typedef enum HfiSendResult {
+    HFI_SEND_STALLED,
+    HFI_SEND_DONE,
+    HFI_SEND_MARKED,
+    HFI_SEND_LOST,
+} HfiSendResult;
+
+HfiSendResult hfi_faults_send(HfiFaults *faults, unsigned lane,
+                              RingPacket *packet, const PacketHeader *header);
+
+/* Puts a packet on the cable, and leaves @packet as it went out. */
+static inline HfiSendResult hfi_send(HfiFaults *faults, unsigned lane,
+                                     RingPacket *packet,
+                                     const PacketHeader *header)
+{
+    if (unlikely(faults->watches_packets)) {
+        return hfi_faults_send(faults, lane, packet, header);
+    }
+    return cable_send(faults->port->cable, lane, packet) ? HFI_SEND_DONE :
+           HFI_SEND_STALLED;
+}
+
+/*
+ * An event may be offered many times before it happens. If the offer returns
+ * true, a fault is due first.
+ */
+bool hfi_faults_offer_packet(HfiFaults *faults, HfiFaultEvent event,
+                             const PacketHeader *header);
+void hfi_faults_count_packet(HfiFaults *faults, HfiFaultEvent event,
+                             const PacketHeader *header);
+
+#endif

@@ -1,0 +1,97 @@
+# Inject faults into a node's card, and look inside it.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+import json
+import subprocess
+import time
+from typing import Any
+
+from .qmp import send_qmp
+from .report import LabError
+from .state import Node
+
+CARD = "hfi0"
+UNPLUG_TIMEOUT = 60
+TIMING_KEYS = {"on", "after"}
+
+
+def _property_command(command: str, name: str, **rest: Any) -> dict[str, Any]:
+    return {"execute": command,
+            "arguments": {"path": CARD, "property": name, **rest}}
+
+
+def _ask(node: Node, command: dict[str, Any]) -> Any:
+    reply = send_qmp(node, command)
+    if "error" in reply:
+        raise LabError(f"{node.name}: {reply['error']['desc']}")
+    return reply["return"]
+
+
+def _wait_until_unplugged(node: Node) -> None:
+    deadline = time.monotonic() + UNPLUG_TIMEOUT
+    while "return" in send_qmp(node, _property_command("qom-get", "type")):
+        if time.monotonic() > deadline:
+            raise LabError(f"{node.name}'s guest does not release the card")
+        time.sleep(0.1)
+
+
+def inject(node: Node, kind: str, settings: list[str]) -> None:
+    request = {"kind": kind}
+    for setting in settings:
+        key, equals, value = setting.lower().partition("=")
+        if not equals:
+            raise LabError(f"{setting!r} is not KEY=VALUE")
+        if key in request:
+            raise LabError(f"{key}= is given twice")
+        request[key] = value
+    _ask(node, _property_command("qom-set", "fault", value=request))
+    if kind.lower() == "unplug" and not TIMING_KEYS & request.keys():
+        _wait_until_unplugged(node)
+
+
+def list_faults(build: str) -> str:
+    """Ask a QEMU of our own, so that no lab need be running."""
+    commands = ({"execute": "qmp_capabilities"},
+                _property_command("qom-get", "fault-help"),
+                {"execute": "quit"})
+    qemu = subprocess.run(
+        [f"{build}/qemu-hfi", "-nodefaults", "-display", "none", "-S",
+         "-machine", "q35", "-device", f"hfi1,id={CARD}", "-qmp", "stdio"],
+        input="".join(map(json.dumps, commands)), capture_output=True,
+        text=True)
+    for line in qemu.stdout.splitlines():
+        if text := json.loads(line).get("return"):
+            return str(text)
+    raise LabError(qemu.stderr.strip())
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, dict):
+        return f"{value['value']:#x} {value['fields']}"
+    return " ".join(value) if isinstance(value, list) else str(value)
+
+
+def _table(section: Any) -> list[list[str]]:
+    if isinstance(section, dict):
+        return [[key, _cell(section[key])] for key in sorted(section)]
+    first = ("context", "engine", "source")
+    columns = sorted(section[0], key=lambda key: (key not in first, key))
+    return [columns] + [[_cell(row[key]) for key in columns]
+                        for row in section]
+
+
+def inspect(node: Node, as_json: bool) -> None:
+    card = _ask(node, _property_command("qom-get", "inspect"))
+    if as_json:
+        print(json.dumps(card, indent=2, sort_keys=True))
+        return
+    for title in ("link", "send-contexts", "sdma-engines", "receive-contexts",
+                  "interrupts", "errors", "counters", "faults"):
+        print(f"{title}:" if card[title] else f"{title}: none")
+        rows = _table(card[title]) if card[title] else []
+        widths = [max(map(len, column)) for column in zip(*rows)]
+        for row in rows:
+            print(" ", "  ".join(map(str.ljust, row, widths)).rstrip())
