@@ -58,6 +58,7 @@ typedef struct Hfi1Cce {
     uint64_t int_map[HFI1_INT_SOURCES / CSR_BYTES];
     uint64_t int_status[HFI1_INT_WORDS];
     uint64_t int_mask[HFI1_INT_WORDS];
+    uint64_t int_blocked[HFI1_INT_WORDS];
     uint64_t int_counters[HFI1_INT_COUNTERS];
 
     /* Empty except within a call into the card. */

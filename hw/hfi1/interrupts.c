@@ -2,7 +2,8 @@
  * Omni-Path HFI 100: 768 interrupt sources, mapped onto MSI-X vectors.
  *
  * A source sends one message when it becomes both set and enabled, and no
- * more until the driver clears it.
+ * more until the driver clears it. An SDMA engine's three sources have one
+ * handler, so while one of them is being served the others are blocked.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -34,13 +35,31 @@ static bool is_lost(Hfi1Mischief *mischief, int source)
            hfi1_mischief_strikes(&mischief->lost_interrupts);
 }
 
+static bool must_wait(const Hfi1Cce *cce, unsigned source)
+{
+    const unsigned word = HFI1_IS_SDMA / 64;
+    uint64_t siblings = (BIT_ULL(HFI1_IS_SDMA % 64) |
+                         BIT_ULL(HFI1_IS_SDMA_PROGRESS % 64) |
+                         BIT_ULL(HFI1_IS_SDMA_IDLE % 64)) <<
+                        source % HFI1_SDMA_ENGINES;
+
+    return counter_of(source) == HFI1_SDMA_INT_CNT &&
+           (siblings & cce->int_status[word] & cce->int_mask[word] &
+            ~cce->int_blocked[word]);
+}
+
 static void signal_sources(Hfi1State *s, unsigned word, uint64_t sources)
 {
+    s->cce.int_blocked[word] |= sources;
     for (; sources; sources &= sources - 1) {
         unsigned source = word * 64 + ctz64(sources);
         unsigned vector = hfi1_table_entry(s->cce.int_map, source,
                                            BITS_PER_BYTE);
 
+        if (must_wait(&s->cce, source)) {
+            continue;
+        }
+        s->cce.int_blocked[word] &= ~BIT_ULL(source % 64);
         trace_hfi1_interrupt(hfi_name(s), source, vector);
         hfi1_count32(&s->cce.int_counters[counter_of(source)], 1);
         if (!is_lost(&s->mischief, source)) {
@@ -104,6 +123,15 @@ static void mask_write(const CsrAccess *access)
                    s->cce.int_status[access->index] & csr_rising(access));
 }
 
+static void clear_write(const CsrAccess *access)
+{
+    Hfi1State *s = access->device;
+    uint64_t *blocked = &s->cce.int_blocked[access->index];
+
+    *blocked &= *access->storage;
+    signal_sources(s, access->index, *blocked & s->cce.int_mask[access->index]);
+}
+
 static void force_write(const CsrAccess *access)
 {
     set_sources(access->device, access->index, access->value);
@@ -123,9 +151,9 @@ static const CsrInfo interrupt_rows[] = {
     CSR(CCE_INT_MASK, HFI1_FIELD(cce.int_mask), .rw = CSR_ALL_BITS,
         .write = mask_write),
     CSR(CCE_INT_CLEAR, HFI1_FIELD(cce.int_status), .w1c = CSR_ALL_BITS,
-        .write_only = true),
+        .write_only = true, .write = clear_write),
     CSR(CCE_INT_FORCE, .elements = HFI1_INT_WORDS, .write = force_write),
-    CSR(CCE_INT_BLOCKED, .elements = HFI1_INT_WORDS),
+    CSR(CCE_INT_BLOCKED, HFI1_FIELD(cce.int_blocked)),
     CSR_COUNTER32(CCE_INT_COUNTER_ARRAY32, HFI1_FIELD(cce.int_counters)),
     {}
 };
