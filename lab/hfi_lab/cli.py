@@ -27,6 +27,8 @@ def _add_up_options(parser: argparse.ArgumentParser) -> None:
     repeatable("--device-opt", "K=V", "a property for every card")
     parser.add_argument("--share", metavar="DIR",
                         help="a host folder, at /share in every guest")
+    parser.add_argument("--capture", metavar="FILE",
+                        help="write every packet there, for Wireshark")
     parser.add_argument("--no-sm", action="store_true",
                         help="start no subnet manager; return at Init")
     parser.add_argument("--cable", choices=("shm", "tcp", "peer"),

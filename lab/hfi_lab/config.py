@@ -17,6 +17,7 @@ class Config:
     modparams: list[str]
     device_opts: list[str]
     share: str | None
+    capture: str | None
     sm: bool
     cable: str
     tcp_port: int | None    # of the cable; without one it is a UNIX socket

@@ -54,6 +54,9 @@ def _cards(config: Config, node: int) -> list[str]:
         arguments, plugs = [], ["peer=hfi1", "peer=hfi0"]
     else:
         arguments, plugs = card.cable(config, node), [card.plug]
+    if config.capture and node == 0:
+        # Every packet passes the first port, one way or the other.
+        plugs[0] += f",capture={_as_value(config.capture)}"
     for slot, plug in enumerate(plugs):
         arguments += [
             "-device", f"pcie-root-port,id=rp{slot},chassis={slot + 1}",

@@ -30,6 +30,8 @@ def config_from(args: argparse.Namespace) -> Config:
         raise LabError(f"--card {args.card}: choose from {', '.join(CARDS)}")
     if args.cable == "peer" and not CARDS[args.card].has_peer_property:
         raise LabError(f"--card {args.card} cannot have --cable peer")
+    if args.capture is not None and args.card == "rxe":
+        raise LabError("--card rxe cannot have --capture")
     if args.share is not None and not os.path.isdir(args.share):
         raise LabError(f"--share {args.share}: no such folder")
     return Config(
@@ -38,6 +40,7 @@ def config_from(args: argparse.Namespace) -> Config:
         modparams=_settings("--modparam", " ".join(args.modparam).split()),
         device_opts=_settings("--device-opt", args.device_opt),
         share=args.share and os.path.abspath(args.share),
+        capture=args.capture and os.path.abspath(args.capture),
         sm=not args.no_sm,
         cable=args.cable,
         tcp_port=_free_port() if args.cable == "tcp" else None,
