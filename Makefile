@@ -28,7 +28,7 @@ qtest: compile
 	@/usr/bin/meson test -C "$(BUILD)" --print-errorlogs
 
 bench: all
-	@HFI_BUILD="$(BUILD)" /usr/bin/python3 guest-tests/benchmark.py
+	@"$(BUILD)/hfi-lab" bench
 
 check-packages:
 	@scripts/install-packages $(PACKAGES) scripts/check-packages.txt

@@ -26,8 +26,6 @@ class BringUp:
     def boot(self, nodes: list[Node]) -> None:
         self._step("booting", nodes, "hfi-node", "serve-rsh",
                    timeout=BOOT_TIMEOUT)
-        if self.config.share:
-            self._step("mounting /share", nodes, "hfi-node", "mount-share")
         self._step(f"loading {self.card.module}", nodes,
                    "hfi-node", self.card.load_step)
 
@@ -43,6 +41,13 @@ class BringUp:
             self._wait_for_sm(nodes)
         self._step("waiting for IP", nodes[:1], "hfi-node", "wait-peer",
                    *(f"n{port}" for port in range(1, self.config.port_count)))
+
+    def finish(self, nodes: list[Node], message: str) -> None:
+        """Take the steps that a snapshot cannot hold."""
+        if self.config.share:
+            self._step("mounting /share", nodes, "hfi-node", "mount-share")
+        self._step("setting the clock", nodes, "date", f"--set=@{time.time()}")
+        self.say(message)
 
     def say(self, message: str) -> None:
         say(f"{time.monotonic() - self.start_time:4.1f} s  {message}")

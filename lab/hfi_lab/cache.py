@@ -12,12 +12,16 @@ from pathlib import Path
 from .report import say
 
 
+def cache_folder(kind: str, ingredients: object) -> Path:
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    key = hashlib.sha256(repr(ingredients).encode()).hexdigest()[:16]
+    return Path(home, "qemu-hfi", f"{kind}-{key}").absolute()
+
+
 def cached(kind: str, ingredients: object,
            build: Callable[[Path], None]) -> Path:
     """Return the folder that build() makes from these ingredients."""
-    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    key = hashlib.sha256(repr(ingredients).encode()).hexdigest()[:16]
-    folder = Path(home, "qemu-hfi", f"{kind}-{key}").absolute()
+    folder = cache_folder(kind, ingredients)
     if folder.is_dir():
         return folder
 

@@ -53,7 +53,10 @@ def _parser() -> argparse.ArgumentParser:
             subparser.add_argument("node", metavar="NODE")
         return subparser
 
-    _add_up_options(command("up", "start the lab and wait for its fabric"))
+    up = command("up", "start the lab and wait for its fabric")
+    _add_up_options(up)
+    up.add_argument("--cold", action="store_true",
+                    help="boot afresh, and neither use nor save a snapshot")
     command("exec", "run a command in a guest", node=True).add_argument(
         "argv", nargs=argparse.REMAINDER, metavar="-- CMD [ARG...]")
     command("shell", "open a shell in a guest", node=True)
@@ -74,6 +77,10 @@ def _parser() -> argparse.ArgumentParser:
             node=True)
     command("down", "stop the lab")
     _add_up_options(command("demo", "move data in a lab of its own"))
+    bench = command("bench", "measure the card beside Soft-RoCE")
+    bench.add_argument("--json", action="store_true", help="print JSON")
+    bench.add_argument("--sweep", action="store_true", help="measure every "
+                       "size, QP count, kernel and cable instead")
     command("image", "build the guest image, unless it is in the cache")
     return parser
 
@@ -113,7 +120,10 @@ def _manage_lab(args: argparse.Namespace, build_dir: str) -> int:
     lifecycle.raise_on_interrupt()
     build = Path(build_dir)
     if args.command == "up":
-        lifecycle.up(Lab(), build, options.config_from(args))
+        lifecycle.up(Lab(), build, options.config_from(args), args.cold)
+    elif args.command == "bench":
+        from .bench import bench
+        bench(build, args.sweep, args.json)
     elif args.command == "restart":
         lifecycle.restart(Lab(), build, Lab().node(args.node))
     elif args.command == "down":

@@ -3,7 +3,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from .state import Lab
 
@@ -14,15 +14,15 @@ SM_NODE = 0
 class Config:
     card: str
     kernel: str
-    modparams: list[str]
-    device_opts: list[str]
-    share: str | None
-    capture: str | None
-    sm: bool
-    cable: str
-    tcp_port: int | None    # of the cable; without one it is a UNIX socket
-    traces: list[str]
-    qemu_args: list[str]
+    modparams: list[str] = field(default_factory=list)
+    device_opts: list[str] = field(default_factory=list)
+    share: str | None = None
+    capture: str | None = None
+    sm: bool = True
+    cable: str = "shm"
+    tcp_port: int | None = None     # without one the cable is a UNIX socket
+    traces: list[str] = field(default_factory=list)
+    qemu_args: list[str] = field(default_factory=list)
     port_count: int = 2
 
     @property

@@ -7,7 +7,7 @@ import subprocess
 import time
 from typing import Any
 
-from .qmp import send_qmp
+from .qmp import ask
 from .report import LabError
 from .state import Node
 
@@ -16,21 +16,14 @@ UNPLUG_TIMEOUT = 60
 TIMING_KEYS = {"on", "after"}
 
 
-def _property_command(command: str, name: str, **rest: Any) -> dict[str, Any]:
-    return {"execute": command,
-            "arguments": {"path": CARD, "property": name, **rest}}
-
-
-def _ask(node: Node, command: dict[str, Any]) -> Any:
-    reply = send_qmp(node, command)
-    if "error" in reply:
-        raise LabError(f"{node.name}: {reply['error']['desc']}")
-    return reply["return"]
+def _property(name: str) -> dict[str, Any]:
+    return {"path": CARD, "property": name}
 
 
 def _wait_until_unplugged(node: Node) -> None:
     deadline = time.monotonic() + UNPLUG_TIMEOUT
-    while "return" in send_qmp(node, _property_command("qom-get", "type")):
+    while any(child["name"] == CARD for child in
+              ask(node, "qom-list", {"path": "/machine/peripheral"})):
         if time.monotonic() > deadline:
             raise LabError(f"{node.name}'s guest does not release the card")
         time.sleep(0.1)
@@ -45,7 +38,7 @@ def inject(node: Node, kind: str, settings: list[str]) -> None:
         if key in request:
             raise LabError(f"{key}= is given twice")
         request[key] = value
-    _ask(node, _property_command("qom-set", "fault", value=request))
+    ask(node, "qom-set", {**_property("fault"), "value": request})
     if kind.lower() == "unplug" and not TIMING_KEYS & request.keys():
         _wait_until_unplugged(node)
 
@@ -53,7 +46,7 @@ def inject(node: Node, kind: str, settings: list[str]) -> None:
 def list_faults(build: str) -> str:
     """Ask a QEMU of our own, so that no lab need be running."""
     commands = ({"execute": "qmp_capabilities"},
-                _property_command("qom-get", "fault-help"),
+                {"execute": "qom-get", "arguments": _property("fault-help")},
                 {"execute": "quit"})
     qemu = subprocess.run(
         [f"{build}/qemu-hfi", "-nodefaults", "-display", "none", "-S",
@@ -84,7 +77,7 @@ def _table(section: Any) -> list[list[str]]:
 
 
 def inspect(node: Node, as_json: bool) -> None:
-    card = _ask(node, _property_command("qom-get", "inspect"))
+    card = ask(node, "qom-get", _property("inspect"))
     if as_json:
         print(json.dumps(card, indent=2, sort_keys=True))
         return

@@ -13,8 +13,8 @@ from . import processes
 from .config import Config
 from .initramfs import write_initramfs
 from .machine import PCI_NUMA_NODE_AML, Parts, qemu_command
-from .state import (AGENT_SOCKET, CONSOLE_LOG, QEMU_LOG, SSDT, STDERR_LOG,
-                    Node)
+from .state import (AGENT_SOCKET, CONSOLE_LOG, QEMU_LOG, QMP_SOCKET, SSDT,
+                    STDERR_LOG, Node)
 
 
 def remove_sockets(node: Node) -> None:
@@ -52,6 +52,9 @@ def launch(parts: Parts, config: Config, node: Node, lifeline: int) -> None:
                                for end in socket.socketpair())
         listener = files.enter_context(
             node.open_socket(AGENT_SOCKET, listen=True))
+        # We listen for QEMU, so that its monitor is there from the start.
+        monitor = files.enter_context(
+            node.open_socket(QMP_SOCKET, listen=True))
 
         def spawn(command: list[str], fds: list[int], folder: str) -> int:
             return subprocess.Popen(
@@ -62,8 +65,8 @@ def launch(parts: Parts, config: Config, node: Node, lifeline: int) -> None:
         cores = ",".join(map(str, _host_cores(config, node)))
         qemu = spawn(["taskset", "--cpu-list", cores,
                       *qemu_command(parts, config, node.index,
-                                    qemu_end.fileno())],
-                     [qemu_end.fileno()], node.folder)
+                                    qemu_end.fileno(), monitor.fileno())],
+                     [qemu_end.fileno(), monitor.fileno()], node.folder)
         qemu_pidfd = os.pidfd_open(qemu)
         files.callback(os.close, qemu_pidfd)
         processes.record(node, qemu=qemu)

@@ -4,12 +4,14 @@
 
 import fcntl
 import os
+import shutil
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from . import processes
+from . import processes, snapshot
 from .bringup import BringUp
 from .config import Config
 from .image import guest_image
@@ -34,7 +36,7 @@ def raise_on_interrupt() -> None:
             signal.signal(number, interrupt)
 
 
-def up(lab: Lab, build: Path, config: Config,
+def up(lab: Lab, build: Path, config: Config, cold: bool = False,
        then: Callable[[], None] = lambda: None) -> None:
     """Start a lab. It stays up only if then() also succeeds."""
     os.makedirs(lab.folder, mode=0o700, exist_ok=True)
@@ -47,7 +49,10 @@ def up(lab: Lab, build: Path, config: Config,
         nodes = [Node(lab, index) for index in range(config.node_count)]
         with _on_trial(undo=lambda: _clear(lab)) as lifeline:
             config.save(lab)
-            _start(lab, parts, config, nodes, lifeline)
+            if cold or not snapshot.is_possible(config):
+                _start(lab, parts, config, nodes, lifeline)
+            elif not _resume(parts, config, nodes, lifeline):
+                _start(lab, parts, config, nodes, lifeline, save=True)
             then()
 
 
@@ -72,7 +77,7 @@ def _parts(build: Path, config: Config) -> Parts:
 
 
 def _start(lab: Lab, parts: Parts, config: Config, nodes: list[Node],
-           lifeline: int) -> None:
+           lifeline: int, save: bool = False) -> None:
     bring_up = BringUp(config)
     for node in nodes:
         launch(parts, config, node, lifeline)
@@ -80,10 +85,36 @@ def _start(lab: Lab, parts: Parts, config: Config, nodes: list[Node],
     stopped = [node.name for node in lab.nodes()
                if "qemu" not in processes.running(node)]
     if stopped and len(nodes) < config.node_count:
-        bring_up.say(f"no link until {', '.join(stopped)} is restarted too")
-    else:
-        bring_up.connect(lab.nodes())
-        bring_up.say("ready")
+        bring_up.finish(nodes, f"no link until {', '.join(stopped)} is "
+                        "restarted too")
+        return
+    bring_up.connect(lab.nodes())
+    if save:
+        bring_up.say("saving a snapshot, for the next time")
+        snapshot.save(parts, config, nodes)
+    bring_up.finish(nodes, "ready")
+
+
+def _resume(parts: Parts, config: Config, nodes: list[Node],
+            lifeline: int) -> bool:
+    bring_up = BringUp(config)
+    folder = snapshot.find(parts, config)
+    if not folder:
+        return False
+    bring_up.say("resuming a snapshot; --cold boots afresh")
+    for node in nodes:
+        launch(parts, replace(config, qemu_args=["-incoming", "defer"]), node,
+               lifeline)
+    try:
+        snapshot.resume(folder, nodes)
+    except (LabError, OSError) as error:
+        bring_up.say(f"discarding the snapshot, which does not load: {error}")
+        for node in nodes:
+            processes.stop(node)
+        shutil.rmtree(folder, ignore_errors=True)
+        return False
+    bring_up.finish(nodes, "ready")
+    return True
 
 
 def _clear(lab: Lab) -> None:

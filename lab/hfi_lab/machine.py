@@ -9,7 +9,7 @@ from .cards import CARDS
 from .config import Config
 from .image import ROOT_IMAGE
 from .kernel import KERNEL_IMAGE, MODULE_IMAGE
-from .state import CONSOLE_LOG, INITRAMFS, QEMU_LOG, QMP_SOCKET, SSDT
+from .state import CONSOLE_LOG, INITRAMFS, QEMU_LOG, SSDT
 
 # TCG runs "rep movsb" and carry-less multiplication slower than plain code.
 CPU = "max,-erms,-fsrm,-fsrs,-pclmulqdq"
@@ -68,7 +68,7 @@ def _cards(config: Config, node: int) -> list[str]:
 
 
 def qemu_command(parts: Parts, config: Config, node: int,
-                 agent_fd: int) -> list[str]:
+                 agent_fd: int, qmp_fd: int) -> list[str]:
     """Return the command, which is to be run in the node's folder."""
     command = [
         str(parts.build / "qemu-hfi"), "-name", f"n{node}",
@@ -81,7 +81,8 @@ def qemu_command(parts: Parts, config: Config, node: int,
         "-append", " ".join(KERNEL_ARGUMENTS),
         "-serial", f"file:{CONSOLE_LOG}",
         "-d", "guest_errors,unimp", "-D", QEMU_LOG,
-        "-qmp", f"unix:{QMP_SOCKET},server=on,wait=off",
+        "-chardev", f"socket,id=qmp,fd={qmp_fd},server=on,wait=off",
+        "-mon", "qmp,mode=control",
         "-chardev", f"socket,id=agent,fd={agent_fd}",
         "-device", "virtio-serial-pci,max_ports=2",
         "-device", "virtserialport,chardev=agent,nr=1",

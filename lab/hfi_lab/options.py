@@ -20,7 +20,7 @@ def _settings(option: str, settings: list[str]) -> list[str]:
     return settings
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server((TCP_HOST, 0)) as probe:
         return int(probe.getsockname()[1])
 
@@ -43,6 +43,6 @@ def config_from(args: argparse.Namespace) -> Config:
         capture=args.capture and os.path.abspath(args.capture),
         sm=not args.no_sm,
         cable=args.cable,
-        tcp_port=_free_port() if args.cable == "tcp" else None,
+        tcp_port=free_port() if args.cable == "tcp" else None,
         traces=args.trace,
         qemu_args=args.qemu_arg)

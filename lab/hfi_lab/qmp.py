@@ -28,8 +28,17 @@ def send_qmp(node: Node, command: dict[str, Any]) -> dict[str, Any]:
     return reply
 
 
+def ask(node: Node, command: str,
+        arguments: dict[str, Any] | None = None) -> Any:
+    """Return the result of a command that has to succeed."""
+    reply = send_qmp(node, {"execute": command, "arguments": arguments or {}})
+    if "error" in reply:
+        raise LabError(f"{node.name}: {reply['error']['desc']}")
+    return reply["return"]
+
+
 def is_paused(node: Node) -> bool:
-    return not send_qmp(node, {"execute": "query-status"})["return"]["running"]
+    return not ask(node, "query-status")["running"]
 
 
 def print_reply(node: Node, text: str) -> int:

@@ -1,0 +1,251 @@
+# The benchmark: the card beside Soft-RoCE at its best, in one run.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+import json
+import shutil
+import subprocess
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from . import host_usage, lifecycle, workloads
+from .config import Config
+from .kernel import DEBIAN_SERIES
+from .options import free_port
+from .report import say
+from .state import Lab
+from .workloads import MIB, perftest
+
+RUNS = 3
+SECONDS = 2
+IDLE_SECONDS = 10
+BULK = 65536
+SWEEP_SIZES = (2, 64, 256, 512, 4096, 16384, BULK, MIB, 8 * MIB)
+SWEEP_QPS = (4, 16, 64)
+
+HFI1 = Config(card="hfi1", kernel=DEBIAN_SERIES[0])
+# A timer that batches packets suits bandwidth, and its absence latency.
+RXE_BATCHED = replace(HFI1, card="rxe")
+RXE_PROMPT = replace(RXE_BATCHED, device_opts=["tx=bh"])
+CONNECTED_MODE = ("ip link set ib0 down; "
+                  "echo connected >/sys/class/net/ib0/mode; "
+                  "ip link set ib0 mtu 65520 up; hfi-node wait-active")
+
+
+@dataclass
+class Row:
+    """A measure's samples, by card and then by that card's set-up."""
+    samples: dict[str, dict[str, list[float]]] = field(
+        default_factory=lambda: defaultdict(lambda: defaultdict(list)))
+
+    def summary(self, name: str, unit: str) -> dict[str, Any]:
+        best = max if unit.endswith("/s") else min
+        result: dict[str, Any] = {"name": name, "unit": unit}
+        for card, setups in self.samples.items():
+            setup = best(setups, key=lambda each: median(setups[each]))
+            result[card] = {"median": median(setups[setup]), "setup": setup,
+                            "min": min(setups[setup]),
+                            "max": max(setups[setup])}
+        if "hfi1" in result and result.get("rxe", {}).get("median"):
+            result["ratio"] = (result["hfi1"]["median"]
+                               / result["rxe"]["median"])
+        return result
+
+
+def _size(size: int) -> str:
+    for unit, name in ((MIB, "MiB"), (1024, "KiB"), (1, "B")):
+        if size % unit == 0:
+            break
+    return f"{size // unit} {name}"
+
+
+def _timed(action: Callable[[], object]) -> float:
+    start = time.monotonic()
+    action()
+    return time.monotonic() - start
+
+
+class Bench:
+    def __init__(self, build: Path, lab: Lab) -> None:
+        self.build = build
+        self.lab = lab
+        self.rows: dict[tuple[str, str], Row] = defaultdict(Row)
+        self.card = self.setup = ""
+
+    def add(self, name: str, unit: str, value: float) -> None:
+        self.rows[name, unit].samples[self.card][self.setup].append(value)
+
+    @contextmanager
+    def running(self, config: Config, cold: bool = False) -> Iterator[None]:
+        """Only one lab runs at a time, so that each has the whole host."""
+        self.card = config.card
+        self.setup = " ".join(config.device_opts) or "default"
+        if config.cable == "tcp":
+            config = replace(config, tcp_port=free_port())
+        lifecycle.up(self.lab, self.build, config, cold)
+        try:
+            yield
+        finally:
+            lifecycle.down(self.lab)
+
+    def stream(self, tool: str, size: int, *options: str) -> list[float]:
+        return perftest(self.lab, tool, size, f"--duration={SECONDS}",
+                        "--margin=0", *options)
+
+    def cpu_seconds(self) -> float:
+        return sum(map(host_usage.cpu_seconds, self.lab.nodes()))
+
+    def bandwidth(self) -> None:
+        for tool in ("ib_write_bw", "ib_read_bw", "ib_send_bw"):
+            for size in (BULK, MIB):
+                self.add(f"{tool}, {_size(size)}", "MiB/s",
+                         self.stream(tool, size)[workloads.MIB_PER_SECOND])
+        self.add("ib_send_bw, 64 B", "messages/s", 1e6 * self.stream(
+            "ib_send_bw", 64)[workloads.MILLION_PER_SECOND])
+
+    def latency(self) -> None:
+        for tool in ("ib_send_lat", "ib_write_lat"):
+            row = perftest(self.lab, tool, 2, "--iters=2000")
+            self.add(f"{tool}, 2 B", "us", row[workloads.MEDIAN_US])
+            self.add(f"{tool}, 2 B, 99th percentile", "us",
+                     row[workloads.P99_US])
+
+    def mpi(self) -> None:
+        for size, us in workloads.netpipe(self.lab, MIB, repeats=20).items():
+            if size == 1:
+                self.add("MPI latency", "us", us)
+            elif size.bit_count() == 1:
+                self.add(f"MPI bandwidth, {_size(size)}", "MiB/s",
+                         size / MIB / us * 1e6)
+
+    def tcp(self) -> None:
+        for _ in range(RUNS):
+            self.add("iperf3", "MiB/s", workloads.iperf(self.lab, SECONDS))
+
+    def costs(self) -> None:
+        # Two lengths of run, so that starting the tools cancels out
+        used, count = [], 1024 if self.card == "hfi1" else 128
+        for messages in (5, 5 + count):
+            before = self.cpu_seconds()
+            perftest(self.lab, "ib_write_bw", MIB, f"--iters={messages}")
+            used.append(self.cpu_seconds() - before)
+        self.add("Host CPU, ib_write_bw", "s per GiB",
+                 (used[1] - used[0]) * 1024 / count)
+        # It has no subnet manager to keep it busy.
+        n1 = self.lab.nodes()[1]
+        before = host_usage.cpu_seconds(n1)
+        time.sleep(IDLE_SECONDS)
+        self.add("Idle guest", "% of a core",
+                 100 * (host_usage.cpu_seconds(n1) - before) / IDLE_SECONDS)
+        self.add("QEMU's own memory", "MiB", host_usage.memory_mib(n1))
+
+    def command_times(self) -> None:
+        def run(*words: str) -> None:
+            subprocess.run(["env", f"HFI_LAB_DIR={self.lab.folder}",
+                            str(self.build / "hfi-lab"), *words], check=True)
+
+        self.card, self.setup = "hfi1", "default"
+        try:
+            for name, words in (("cold", "up --cold"), ("resumed", "up")):
+                for _ in range(RUNS):
+                    run("down")
+                    self.add(f"hfi-lab up, {name}", "s",
+                             _timed(lambda: run(*words.split())))
+            for _ in range(RUNS * 3):
+                self.add("hfi-lab exec", "s",
+                         _timed(lambda: run("exec", "n0", "--", "true")))
+        finally:
+            lifecycle.down(self.lab)
+
+    def headline(self) -> None:
+        # Taking turns spreads the host's changes of pace over all three.
+        for run in range(RUNS):
+            for config in (HFI1, RXE_BATCHED, RXE_PROMPT):
+                say(f"run {run + 1} of {RUNS}: {config.card} "
+                    + " ".join(config.device_opts))
+                with self.running(config):
+                    if config != RXE_PROMPT:
+                        self.bandwidth()
+                    if config != RXE_BATCHED:
+                        self.latency()
+                    if config != RXE_BATCHED or run == 0:
+                        self.mpi()
+                    self.add("Guest kernel's copy", "MiB/s",
+                             workloads.copy_rate(self.lab))
+                    if run == 0:
+                        self.tcp()
+                    if run == 0 and config != RXE_PROMPT:
+                        self.costs()
+
+    def other_setups(self) -> None:
+        with self.running(replace(HFI1, cable="tcp")):
+            for _ in range(RUNS):
+                self.add("ib_write_bw, 64 KiB, TCP cable", "MiB/s",
+                         self.stream("ib_write_bw",
+                                     BULK)[workloads.MIB_PER_SECOND])
+        self.rows["ib_write_bw, 64 KiB, TCP cable", "MiB/s"].samples[
+            "rxe"] = self.rows["ib_write_bw, 64 KiB", "MiB/s"].samples["rxe"]
+        with self.running(replace(HFI1, modparams=["ipoib_accel=0"])):
+            self.setup = "connected mode"
+            for node in range(2):
+                workloads.shell(self.lab, CONNECTED_MODE, node)
+            workloads.shell(self.lab, "hfi-node wait-peer n1")
+            self.tcp()
+
+    def sweep(self) -> None:
+        for kernel in DEBIAN_SERIES:
+            for config in (RXE_BATCHED, HFI1, replace(HFI1, cable="tcp"),
+                           replace(HFI1, cable="peer")):
+                with self.running(replace(config, kernel=kernel)):
+                    cases = [(size, 1) for size in SWEEP_SIZES] + [
+                        (BULK, count) for count in SWEEP_QPS]
+                    for size, qps in cases:
+                        row = self.stream("ib_write_bw", size, f"--qp={qps}")
+                        self.add(f"{kernel} {config.cable}, {_size(size)}, "
+                                 f"{qps} QP", "MiB/s",
+                                 row[workloads.MIB_PER_SECOND])
+
+
+def _number(value: float) -> str:
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def _print_table(rows: list[dict[str, Any]]) -> None:
+    def cell(result: dict[str, Any] | None) -> str:
+        if not result:
+            return ""
+        text = _number(result["median"])
+        if result["min"] == result["max"]:
+            return text
+        return f"{text} ({_number(result['min'])}-{_number(result['max'])})"
+
+    line = "{:36} {:12} {:24} {:24} {}".format
+    print(line("Median (range)", "Unit", "hfi1", "rxe", "hfi1/rxe"))
+    for row in rows:
+        print(line(row["name"], row["unit"], cell(row.get("hfi1")),
+                   cell(row.get("rxe")),
+                   _number(row["ratio"]) if "ratio" in row else "").rstrip())
+
+
+def bench(build: Path, sweep: bool, as_json: bool) -> None:
+    measurements = Bench(build, Lab(tempfile.mkdtemp(prefix="hfi-bench-")))
+    if sweep:
+        measurements.sweep()
+    else:
+        measurements.headline()
+        measurements.other_setups()
+        measurements.command_times()
+    # A failure leaves the logs that its message names.
+    shutil.rmtree(measurements.lab.folder)
+    rows = [row.summary(*key) for key, row in measurements.rows.items()]
+    if as_json:
+        print(json.dumps(rows, indent=2))
+    else:
+        _print_table(rows)

@@ -1,0 +1,76 @@
+# Run stock tools between n0 and n1, and read their results.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+from .capture import capture
+from .report import LabError
+from .state import Lab
+
+TIMEOUT = 180
+PERFTEST_PORT, IPERF_PORT = 18515, 5201
+MIB = 1024 * 1024
+
+# On one vCPU, a tool that polls would starve the kernel's own work.
+IDLE_PRIORITY = ("chrt", "--idle", "0")
+
+# Columns of perftest's row, after the size
+ITERATIONS, MIB_PER_SECOND, MILLION_PER_SECOND = 0, 2, 3
+MEDIAN_US, P99_US = 3, 6
+
+
+def shell(lab: Lab, script: str, node: int = 0) -> str:
+    return capture(lab.nodes()[node], "sh", "-ec", script, timeout=TIMEOUT)
+
+
+def run_pair(lab: Lab, port: int, server: list[str], client: list[str]) -> str:
+    """Run a server on n0, and return the output of the last node's client."""
+    first, last = lab.nodes()[0], lab.nodes()[-1]
+    pool = ThreadPoolExecutor()
+    serving = pool.submit(capture, first, *server, timeout=TIMEOUT)
+    pool.shutdown(wait=False)
+    capture(first, "hfi-node", "wait-listen", str(port), timeout=TIMEOUT)
+    output = capture(last, *client, timeout=TIMEOUT)
+    serving.result()
+    return output
+
+
+def perftest(lab: Lab, tool: str, size: int, *options: str) -> list[float]:
+    command = [*IDLE_PRIORITY, tool, "--CPU-freq", f"--size={size}", *options]
+    server, client = command, [*command, "n0"]
+    if len(lab.nodes()) == 1:
+        server, client = [*server, "-d", "hfi1_0"], [*client, "-d", "hfi1_1"]
+    output = run_pair(lab, PERFTEST_PORT, server, client)
+    row = re.search(rf"^ *{size}((?:[ \t]+[\d.]+){{4,}})", output,
+                    re.MULTILINE)
+    if not row:
+        raise LabError(f"{tool} printed no result:\n{output}")
+    return [float(text) for text in row[1].split()]
+
+
+def iperf(lab: Lab, seconds: int) -> float:
+    """Return the MiB/s that arrived."""
+    report = json.loads(run_pair(
+        lab, IPERF_PORT, ["iperf3", "--server", "--one-off"],
+        ["iperf3", "--client", "n0", "--json", f"--time={seconds}"]))
+    return float(report["end"]["sum_received"]["bits_per_second"]) / 8 / MIB
+
+
+def netpipe(lab: Lab, largest: int, repeats: int) -> dict[int, float]:
+    """Return MPI's one-way time, in microseconds, for each message size."""
+    output = shell(lab, f"mpirun -H n0,n1 NPopenmpi -p 0 -n {repeats} "
+                   f"-u {largest} -o /tmp/netpipe >&2; cat /tmp/netpipe")
+    return {int(size): float(seconds) * 1e6
+            for size, _, seconds in map(str.split, output.splitlines())}
+
+
+def copy_rate(lab: Lab) -> float:
+    """Return the MiB/s at which the guest's kernel copies from tmpfs."""
+    mebibytes = 256
+    output = shell(lab, "file=/dev/shm/copy; trap 'rm $file' EXIT; "
+                   f"dd if=/dev/zero of=$file bs=1M count={mebibytes}; "
+                   "dd if=$file of=/dev/null bs=1M 2>&1")
+    return mebibytes / float(re.findall(r"([\d.]+) s,", output)[-1])
