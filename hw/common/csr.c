@@ -111,10 +111,21 @@ void csr_reset(CsrFile *file, unsigned domain)
     }
 }
 
-static inline bool decode(CsrFile *file, hwaddr addr, CsrAccess *access)
+static CsrSlot slot_at(const CsrFile *file, hwaddr addr)
 {
     const CsrSlot *page = file->map->pages[addr / PAGE_BYTES];
-    CsrSlot slot = page ? page[addr % PAGE_BYTES / CSR_BYTES] : (CsrSlot) {};
+
+    return page ? page[addr % PAGE_BYTES / CSR_BYTES] : (CsrSlot) {};
+}
+
+bool csr_exists(const CsrFile *file, hwaddr addr)
+{
+    return slot_at(file, addr).row;
+}
+
+static inline bool decode(CsrFile *file, hwaddr addr, CsrAccess *access)
+{
+    CsrSlot slot = slot_at(file, addr);
     const CsrRow *row = csr_row(file, slot.row);
 
     if (!slot.row) {

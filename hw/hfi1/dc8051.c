@@ -128,7 +128,10 @@ static hwaddr lcb_register(uint64_t request)
 
 static uint64_t read_lcb(Hfi1State *s, uint64_t request)
 {
-    uint64_t value = csr_read(&s->csrs, lcb_register(request), CSR_BYTES);
+    hwaddr addr = lcb_register(request);
+    /* The driver's debugfs dump reads the gaps between registers too. */
+    uint64_t value = csr_exists(&s->csrs, addr) ?
+                     csr_read(&s->csrs, addr, CSR_BYTES) : 0;
 
     s->firmware.ext_dev1 = FIELD_DP64(0, EXT_DEV_1, LCB_HIGH,
                                       value >> R_HOST_CMD_1_DATA_LENGTH);

@@ -103,6 +103,7 @@ void csr_reset(CsrFile *file, unsigned domain);
 
 extern const VMStateInfo vmstate_info_csr_file;
 
+bool csr_exists(const CsrFile *file, hwaddr addr);
 uint64_t csr_read(CsrFile *file, hwaddr addr, unsigned size);
 void csr_write(CsrFile *file, hwaddr addr, uint64_t value, unsigned size);
 
