@@ -23,6 +23,7 @@ def _add_up_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--kernel", default="6.12", metavar="6.12|6.1|PATH",
                         help="Debian's kernel, or a built kernel tree "
                         "(default: 6.12)")
+    repeatable("--append", "TEXT", "more for the kernel's command line")
     repeatable("--modparam", "'K=V ...'", "parameters for the card's driver")
     repeatable("--device-opt", "K=V", "a property for every card")
     parser.add_argument("--share", metavar="DIR",

@@ -22,6 +22,7 @@ class Config:
     cable: str = "shm"
     tcp_port: int | None = None     # without one the cable is a UNIX socket
     traces: list[str] = field(default_factory=list)
+    kernel_args: list[str] = field(default_factory=list)
     qemu_args: list[str] = field(default_factory=list)
     port_count: int = 2
 

@@ -45,4 +45,5 @@ def config_from(args: argparse.Namespace) -> Config:
         cable=args.cable,
         tcp_port=free_port() if args.cable == "tcp" else None,
         traces=args.trace,
+        kernel_args=args.append,
         qemu_args=args.qemu_arg)
