@@ -131,4 +131,8 @@ void hfi1_chip_unrealize(Hfi1State *s)
     hfi1_link_unrealize(s);
     hfi1_moderation_unrealize(s);
     csr_file_destroy(&s->csrs);
+    /* Each holds a reference to the card, which would never be finalized. */
+    memory_region_del_subregion(&s->bar, &s->csr_region);
+    memory_region_del_subregion(&s->bar, &s->rcv_array_region);
+    memory_region_del_subregion(&s->bar, &s->pio_region);
 }
