@@ -36,10 +36,31 @@ harness = declare_dependency(
     libqtest],
   dependencies: [qtest_headers, cc.find_library('qemuutil', dirs: qemu_sdk),
                  cc.find_library('m'), dependency('threads'),
-                 dependency('gmodule-no-export-2.0')])
+                 dependency('gmodule-no-export-2.0'), dependency('zlib')])
 
 qtests = [
+  'fabric/cable',
+  'fabric/link',
+  'fabric/packet',
+  'fabric/ring',
+  'hfi1/bad-peer',
+  'hfi1/cable',
+  'hfi1/counters',
+  'hfi1/egress',
+  'hfi1/eprom',
   'hfi1/example',
+  'hfi1/expected',
+  'hfi1/firmware',
+  'hfi1/interrupts',
+  'hfi1/link',
+  'hfi1/pcie',
+  'hfi1/pio',
+  'hfi1/qsfp',
+  'hfi1/receive',
+  'hfi1/registers',
+  'hfi1/routing',
+  'hfi1/sdma',
+  'hfi1/startup',
 ]
 
 foreach path : qtests

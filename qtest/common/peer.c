@@ -174,13 +174,14 @@ void peer_connect_mute(Peer *peer)
 
 void peer_connect(Peer *peer)
 {
-    bool shares = peer->transport == PEER_SHARED_MEMORY;
+    bool shares = peer->transport <= PEER_SHARED_BELL;
 
     peer_connect_mute(peer);
     cable_open(&peer->cable, shares);
     WAIT_FOR(peer->cable.state > CABLE_AWAITING_ACCEPT);
     g_assert_cmpint(peer->cable.state, ==,
                     shares ? CABLE_SHARED_MEMORY : CABLE_STREAM);
+    peer->cable.peer_listens_to_bell &= peer->transport == PEER_SHARED_BELL;
     settle();
 }
 

@@ -11,7 +11,8 @@
 #include "common/wait.h"
 
 typedef enum PeerTransport {
-    PEER_SHARED_MEMORY,
+    PEER_SHARED_MEMORY, /* with doorbell frames, which settle() can follow */
+    PEER_SHARED_BELL,   /* with the bell in that memory, as between QEMUs */
     PEER_STREAM,        /* a UNIX socket, on which it refuses to share */
     PEER_TCP,
 } PeerTransport;

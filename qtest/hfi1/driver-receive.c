@@ -69,6 +69,7 @@ void queue_start(Hfi1 *hfi, ReceiveQueue *queue)
     queue->buffers = machine_alloc(machine, QUEUE_BUFFERS * queue->buffer_bytes);
     queue->tail = machine_alloc(machine, sizeof(*queue->tail));
 
+    hfi1_write(hfi, UNIT_CSR(RCV_CTXT_CTRL, i), 0);
     for (unsigned entry = 0; entry < QUEUE_BUFFERS; entry++) {
         queue_map_buffer(queue, entry,
                          queue->buffers + entry * queue->buffer_bytes,

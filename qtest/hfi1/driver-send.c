@@ -150,6 +150,7 @@ void sdma_start(Hfi1 *hfi, SdmaRing *ring)
     ring->descriptors = machine_alloc(machine,
                                       SDMA_RING_SIZE * HFI1_SDMA_DESC_BYTES);
     ring->head = machine_alloc(machine, sizeof(*ring->head));
+    hfi1_write(hfi, UNIT_CSR(SEND_DMA_CTRL, i), 0);
     hfi1_write(hfi, UNIT_CSR(SEND_DMA_BASE_ADDR, i),
                machine_address(machine, ring->descriptors));
     hfi1_write(hfi, UNIT_CSR(SEND_DMA_HEAD_ADDR, i),

@@ -1,0 +1,126 @@
+/*
+ * qemu-hfi's command line: each mistake gives one clear message.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include <glib/gstdio.h>
+#include "hfi1/driver.h"
+
+/* The monitor's "quit" ends a QEMU that wrongly starts. */
+#define RUN "echo quit | \"$0\" -nodefaults -display none -accel qtest " \
+            "-monitor stdio "
+#define Q35 RUN "-M q35 "
+
+typedef struct Mistake {
+    const char *name;
+    const char *command;    /* for a shell in an empty folder */
+    const char *message;    /* a glob for the first line */
+    unsigned hint_lines;
+} Mistake;
+
+static const Mistake mistakes[] = {
+    { "bad-guid", Q35 "-device hfi1,guid=x", "*'guid' expects*" },
+    { "bad-stepping", Q35 "-device hfi1,stepping=C9", "*'stepping'*'C9'" },
+    { "bad-medium", Q35 "-device hfi1,medium=string", "*'medium'*'string'" },
+    { "bad-speed", Q35 "-device hfi1,pcie-speed=16",
+      "*pcie-speed must be 2_5, 5 or 8" },
+    { "unknown-property", Q35 "-device hfi1,colour=red", "*colour' not found" },
+    { "no-express", RUN "-M pc -device hfi1", "*needs a PCI Express slot", 1 },
+    { "missing-chardev", Q35 "-device hfi1,chardev=cable",
+      "*chardev' can't find value 'cable'" },
+    { "missing-socket", Q35 "-chardev socket,id=cable,path=absent.sock "
+      "-device hfi1,chardev=cable", "*'absent.sock': No such file*" },
+    { "not-a-socket", Q35 "-chardev null,id=cable -device hfi1,chardev=cable",
+      "*chardev 'cable' is not a socket", 1 },
+    { "two-cables", Q35 "-chardev null,id=cable "
+      "-device hfi1,id=a,chardev=cable,peer=a", "*'chardev' or 'peer'*" },
+    { "missing-peer", Q35 "-device hfi1,peer=b", "*peer 'b' is not the ID*" },
+    { "peer-taken", Q35 "-device hfi1,id=a -device hfi1,peer=a "
+      "-device hfi1,peer=a", "*peer 'a' already has a cable" },
+    { "missing-qemu", "QEMU_HFI_BINARY=./absent \"$0\"",
+      "qemu-hfi: cannot run ./absent;*" },
+    { "mismatched-qemu",
+      "printf '#!/bin/sh\\necho QEMU emulator version 7.2.0\\n' >old; "
+      "chmod +x old; QEMU_HFI_BINARY=./old \"$0\"",
+      "qemu-hfi: built for QEMU *, but ./old is QEMU 7.2.0; run make*" },
+};
+
+/* Returns the exit status. */
+static int run(const char *command, char **output, char **errors)
+{
+    g_autofree char *binary = g_canonicalize_filename(machine_binary(), NULL);
+    g_autofree char *folder = g_dir_make_tmp("qemu-hfi-XXXXXX", NULL);
+    g_autofree char *script = g_build_filename(folder, "old", NULL);
+    const char *argv[] = { "/bin/sh", "-c", command, binary, NULL };
+    int status;
+
+    g_assert_true(g_spawn_sync(folder, (char **)argv, NULL, 0, NULL, NULL,
+                               output, errors, &status, NULL));
+    g_unlink(script);
+    g_assert_no_errno(g_rmdir(folder));
+    g_assert_true(WIFEXITED(status));
+    return WEXITSTATUS(status);
+}
+
+static void test_mistake(const void *data)
+{
+    const Mistake *mistake = data;
+    g_autofree char *output = NULL;
+    g_autofree char *errors = NULL;
+    g_auto(GStrv) lines = NULL;
+
+    g_assert_cmpint(run(mistake->command, &output, &errors), ==, EXIT_FAILURE);
+    g_test_message("%s", g_strchomp(errors));
+    lines = g_strsplit(errors, "\n", -1);
+    g_assert_cmpuint(g_strv_length(lines), ==, 1 + mistake->hint_lines);
+    g_assert_true(g_pattern_match_simple(mistake->message, lines[0]));
+}
+
+static void test_help(void)
+{
+    static const char *const properties[] = {
+        "chardev", "peer", "shm", "guid", "stepping", "pcie-speed", "medium",
+    };
+    g_autofree char *output = NULL;
+
+    g_assert_cmpint(run("\"$0\" -device hfi1,help", &output, NULL), ==, 0);
+    for (size_t i = 0; i < ARRAY_SIZE(properties); i++) {
+        g_autofree char *described =
+            g_strdup_printf("^ +%s=<\\w+> +- \\w", properties[i]);
+
+        g_assert_true(g_regex_match_simple(described, output, G_REGEX_MULTILINE,
+                                           0));
+    }
+}
+
+static void refuse_hot_plug(Hfi1 *hfi, const char *property, const char *value)
+{
+    qobject_unref(qtest_qmp_assert_failure_ref(hfi->machine->qts,
+        "{'execute': 'device_add', 'arguments': "
+        "{'driver': 'hfi1', 'bus': 'rp1', %s: %s}}", property, value));
+}
+
+/* Each fails at another step of realizing the card. */
+static void test_failed_hot_plug(Hfi1 *hfi)
+{
+    refuse_hot_plug(hfi, "chardev", "cable");
+    refuse_hot_plug(hfi, "peer", "hfi0");
+    refuse_hot_plug(hfi, "peer", "absent");
+    refuse_hot_plug(hfi, "pcie-speed", "16");
+    hfi1_check_traffic(hfi);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    for (size_t i = 0; i < ARRAY_SIZE(mistakes); i++) {
+        g_autofree char *path = g_strconcat("/startup/", mistakes[i].name, NULL);
+
+        g_test_add_data_func(path, &mistakes[i], test_mistake);
+    }
+    g_test_add_func("/startup/help", test_help);
+    hfi1_add_test("/startup/failed-hot-plug", test_failed_hot_plug);
+    return g_test_run();
+}
