@@ -23,6 +23,7 @@ harness = declare_dependency(
     static_library(
       'harness', fabric_sources,
       'common/machine.c',
+      'common/migration.c',
       'common/packet.c',
       'common/peer.c',
       'common/slot.c',
@@ -30,6 +31,7 @@ harness = declare_dependency(
       'hfi1/driver-chip.c',
       'hfi1/driver-fixture.c',
       'hfi1/driver-link.c',
+      'hfi1/driver-qsfp.c',
       'hfi1/driver-receive.c',
       'hfi1/driver-send.c',
       dependencies: qtest_headers),
@@ -46,13 +48,17 @@ qtests = [
   'hfi1/bad-peer',
   'hfi1/cable',
   'hfi1/counters',
+  'hfi1/diagnostics',
   'hfi1/egress',
   'hfi1/eprom',
   'hfi1/example',
   'hfi1/expected',
+  'hfi1/fault-requests',
+  'hfi1/faults',
   'hfi1/firmware',
   'hfi1/interrupts',
   'hfi1/link',
+  'hfi1/migration',
   'hfi1/pcie',
   'hfi1/pio',
   'hfi1/qsfp',
@@ -63,9 +69,15 @@ qtests = [
   'hfi1/startup',
 ]
 
+# The manual's example is the one that is compiled.
+assert(fs.read('../docs/qtest.md').contains(
+         fs.read('hfi1/example-test.c').split(' */\n\n')[1]),
+       'docs/qtest.md must quote qtest/hfi1/example-test.c')
+
 foreach path : qtests
   name = path.replace('/', '-')
   test(name, executable(name + '-test', path + '-test.c',
                         dependencies: harness),
+       env: {'G_TEST_SRCDIR': meson.current_source_dir()},
        protocol: 'tap', depends: plugin, timeout: 120)
 endforeach

@@ -11,6 +11,7 @@
 
 #define RAM_BYTES (128 * MiB)
 #define FIRST_FREE_BYTE (1 * MiB)
+#define BIOS_BYTES (128 * KiB)
 #define PAGE_BYTES (4 * KiB)
 #define QUOTED_BINARY "QTEST_QEMU_BINARY_QUOTED"
 
@@ -83,8 +84,7 @@ static bool pump(void *party, int64_t ns)
     return false;
 }
 
-/* QEMU inherits it, so nothing is left on disk however a test ends. */
-static int anonymous_file(const char *name, size_t bytes)
+int anonymous_file(const char *name, size_t bytes)
 {
     int fd = memfd_create(name, 0);
 
@@ -93,69 +93,97 @@ static int anonymous_file(const char *name, size_t bytes)
     return fd;
 }
 
-static QTestState *spawn(int ram, int log, const char *arguments)
+static void spawn(Machine *machine, const char *more_arguments)
 {
     g_autofree char *binary = g_shell_quote(machine_binary());
     g_autoptr(GString) command = g_string_new(NULL);
+    /* No code runs, and a saved state should have no firmware in it. */
+    int bios = anonymous_file("bios", BIOS_BYTES);
 
     g_string_printf(command,
-        "-M q35,memory-backend=ram,sata=off,smbus=off,i8042=off -nodefaults "
+        "-M pc-q35-10.0,memory-backend=ram,acpi=off,sata=off,smbus=off,"
+        "i8042=off -nodefaults -bios /dev/fd/%d -global apic.vapic=off "
         "-object memory-backend-file,id=ram,share=on,mem-path=/dev/fd/%d,"
         "size=%" PRId64 " -d guest_errors,unimp 2>>/dev/fd/%d "
         "-global ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off ",
-        ram, RAM_BYTES, log);
+        bios, machine->ram_fd, RAM_BYTES, fileno(machine->log));
     for (unsigned slot = 0; slot < MACHINE_SLOTS; slot++) {
         g_string_append_printf(command,
             "-device pcie-root-port,id=rp%u,chassis=%u,addr=%u ",
             slot, slot + 1, MACHINE_FIRST_PORT + slot);
     }
-    g_string_append(command, arguments);
+    g_string_append_printf(command, "%s %s", machine->arguments,
+                           more_arguments);
     /* libqtest hands the binary's name to a shell as it is. */
     g_setenv(QUOTED_BINARY, binary, true);
-    return qtest_init_with_env(QUOTED_BINARY, command->str, true);
+    machine->qts = qtest_init_with_env(QUOTED_BINARY, command->str, true);
+    close(bios);
 }
 
 Machine *machine_start(const char *format, ...)
 {
     Machine *machine = g_new0(Machine, 1);
-    int ram = anonymous_file("ram", RAM_BYTES);
-    int log = anonymous_file("log", 0);
-    g_autofree char *arguments = NULL;
     va_list values;
 
     va_start(values, format);
-    arguments = g_strdup_vprintf(format, values);
+    machine->arguments = g_strdup_vprintf(format, values);
     va_end(values);
 
+    machine->ram_fd = anonymous_file("ram", RAM_BYTES);
     machine->ram = mmap(NULL, RAM_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
-                        ram, 0);
+                        machine->ram_fd, 0);
     g_assert_true(machine->ram != MAP_FAILED);
     machine->allocated = FIRST_FREE_BYTE;
-    machine->log = fdopen(log, "r");
+    machine->log = fdopen(anonymous_file("log", 0), "r");
     qtest_add_abrt_handler(print_unread_log, machine);
-    machine->qts = spawn(ram, log, arguments);
-    close(ram);
+    spawn(machine, "");
     wait_add_party(pump, machine);
     return machine;
 }
 
-void machine_stop(Machine *machine)
+static void end_qemu(Machine *machine)
 {
     pid_t qemu = qtest_pid(machine->qts);
-    g_autofree char *unexpected_log = NULL;
     siginfo_t end;
 
-    wait_remove_party(machine);
     /* By itself, qtest_quit() would sleep for longer than a test takes. */
     kill(qemu, SIGTERM);
     waitid(P_PID, qemu, &end, WEXITED | WNOWAIT);
     qtest_quit(machine->qts);
+}
 
+void machine_replace(Machine *machine, const char *more_arguments)
+{
+    int64_t now = qtest_clock_step(machine->qts, 1);
+
+    end_qemu(machine);
+    spawn(machine, more_arguments);
+    qtest_clock_set(machine->qts, now);
+}
+
+void machine_pause(Machine *machine)
+{
+    qtest_qmp_assert_success(machine->qts, "{'execute': 'stop'}");
+}
+
+void machine_resume(Machine *machine)
+{
+    qtest_qmp_assert_success(machine->qts, "{'execute': 'cont'}");
+}
+
+void machine_stop(Machine *machine)
+{
+    g_autofree char *unexpected_log = NULL;
+
+    wait_remove_party(machine);
+    end_qemu(machine);
     unexpected_log = next_log_line(machine);
     g_assert_cmpstr(unexpected_log, ==, NULL);
     qtest_remove_abrt_handler(machine);
     fclose(machine->log);
     munmap(machine->ram, RAM_BYTES);
+    close(machine->ram_fd);
+    g_free(machine->arguments);
     g_free(machine);
 }
 
@@ -176,4 +204,18 @@ void machine_assert_property(Machine *machine, const char *id,
         id, property);
 
     g_assert_cmpstr(qdict_get_try_str(reply, "return"), ==, value);
+}
+
+char *anonymous_file_path(int fd)
+{
+    return g_strdup_printf("/proc/%d/fd/%d", getpid(), fd);
+}
+
+GBytes *read_file(const char *path)
+{
+    char *contents;
+    size_t length;
+
+    g_assert_true(g_file_get_contents(path, &contents, &length, NULL));
+    return g_bytes_new_take(contents, length);
 }

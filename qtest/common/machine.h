@@ -18,6 +18,8 @@ typedef struct Machine {
     uint8_t *ram;
     size_t allocated;
     FILE *log;
+    int ram_fd;
+    char *arguments;
 } Machine;
 
 /* QTEST_QEMU_BINARY, or else the qemu-hfi that was built with this test. */
@@ -26,6 +28,12 @@ const char *machine_binary(void);
 Machine *machine_start(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Fails the test if the log has a line that nothing expected. */
 void machine_stop(Machine *machine);
+
+/* Ends QEMU, and starts another like it with the same RAM and clock. */
+void machine_replace(Machine *machine, const char *more_arguments);
+
+void machine_pause(Machine *machine);
+void machine_resume(Machine *machine);
 
 /* Zeroed, page-aligned guest memory, which the test can use directly. */
 void *machine_alloc(Machine *machine, size_t bytes);
@@ -45,5 +53,11 @@ unsigned machine_skip_log(Machine *machine);
 
 void machine_assert_property(Machine *machine, const char *id,
                              const char *property, const char *value);
+
+/* QEMU inherits it, and nothing is left on disk however a test ends. */
+int anonymous_file(const char *name, size_t bytes);
+/* By which a QEMU that is already running can open it. */
+char *anonymous_file_path(int fd);
+GBytes *read_file(const char *path);
 
 #endif

@@ -46,7 +46,8 @@ void random_bytes(void *bytes, size_t length)
     for (size_t done = 0; done < length; done += sizeof(int32_t)) {
         int32_t word = g_test_rand_int();
 
-        memcpy((uint8_t *)bytes + done, &word, MIN(sizeof(word), length - done));
+        memcpy((uint8_t *)bytes + done, &word,
+               MIN(sizeof(word), length - done));
     }
 }
 

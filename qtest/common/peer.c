@@ -48,7 +48,8 @@ static bool write_socket(Peer *peer)
     if (!length) {
         return false;
     }
-    written = send_with_fd(peer, bytes, MIN(length, peer->write_limit ?: length),
+    written = send_with_fd(peer, bytes,
+                           MIN(length, peer->write_limit ?: length),
                            peer->offered ? -1 : cable_offer(&peer->cable));
     if (written > 0) {
         peer->offered = true;

@@ -30,7 +30,8 @@ uint32_t config_read(const PciConfig *config, unsigned offset, unsigned bytes)
 {
     uint32_t value = 0;
 
-    qtest_memread(config->qts, config->address + offset, &value, bytes);
+    qtest_memread(config->machine->qts, config->address + offset, &value,
+                  bytes);
     return le32_to_cpu(value);
 }
 
@@ -38,7 +39,8 @@ void config_write(const PciConfig *config, unsigned offset, unsigned bytes,
                   uint32_t value)
 {
     cpu_to_le32s(&value);
-    qtest_memwrite(config->qts, config->address + offset, &value, bytes);
+    qtest_memwrite(config->machine->qts, config->address + offset, &value,
+                   bytes);
 }
 
 static void config_set_bits(const PciConfig *config, unsigned offset,
@@ -80,9 +82,9 @@ void slot_init(Slot *slot, Machine *machine, unsigned index)
 
     *slot = (Slot) {
         machine, index,
-        .port = { qts, ECAM + ((MACHINE_FIRST_PORT + index) <<
-                               ECAM_DEVICE_SHIFT) },
-        .card = { qts, ECAM + (bus << ECAM_BUS_SHIFT) },
+        .port = { machine, ECAM + ((MACHINE_FIRST_PORT + index) <<
+                                   ECAM_DEVICE_SHIFT) },
+        .card = { machine, ECAM + (bus << ECAM_BUS_SHIFT) },
         .bar = WINDOWS + index * WINDOW_BYTES,
         .messages = machine_alloc(machine, (PCI_MSIX_FLAGS_QSIZE + 1) *
                                            sizeof(uint32_t)),
@@ -120,9 +122,8 @@ void slot_bus_reset(Slot *slot)
     map_card(slot);
 }
 
-void slot_unplug(Slot *slot, const char *id)
+void slot_release(Slot *slot, const char *id)
 {
-    qtest_qmp_device_del_send(slot->machine->qts, id);
     config_write(&slot->port, express(&slot->port, PCI_EXP_SLTCTL), 2,
                  PCI_EXP_SLTCTL_PWR_OFF | PCI_EXP_SLTCTL_PWR_IND_OFF);
     for (bool gone = false; !gone;) {
@@ -133,6 +134,12 @@ void slot_unplug(Slot *slot, const char *id)
         gone = !g_strcmp0(qdict_get_try_str(qdict_get_qdict(event, "data"),
                                             "device"), id);
     }
+}
+
+void slot_unplug(Slot *slot, const char *id)
+{
+    qtest_qmp_device_del_send(slot->machine->qts, id);
+    slot_release(slot, id);
 }
 
 void slot_enable_msix(Slot *slot)

@@ -14,7 +14,7 @@
 
 /* One function's configuration space */
 typedef struct PciConfig {
-    QTestState *qts;
+    Machine *machine;
     uint64_t address;
 } PciConfig;
 
@@ -41,6 +41,8 @@ void slot_set_bus_master(Slot *slot, bool enabled);
 void slot_function_reset(Slot *slot);
 void slot_bus_reset(Slot *slot);
 
+/* Releases a card that the host has asked for, and waits until it is gone. */
+void slot_release(Slot *slot, const char *id);
 void slot_unplug(Slot *slot, const char *id);
 
 void slot_enable_msix(Slot *slot);

@@ -172,7 +172,8 @@ static void test_damaged_stream(void)
         cable_link_poll(&ends[0].cable, &(LinkIdentity) {});
         cable_send(&ends[0].cable, 0, &(RingPacket) { pool, 8 });
         length = cable_output(&ends[0].cable, &bytes);
-        ((uint8_t *)bytes)[g_test_rand_int_range(0, length)] = g_test_rand_int();
+        ((uint8_t *)bytes)[g_test_rand_int_range(0, length)] =
+            g_test_rand_int();
         carry_all(ends);
         if (receiver->state != CABLE_STREAM) {
             broken++;

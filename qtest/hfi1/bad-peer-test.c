@@ -221,8 +221,8 @@ static void test_random_packets(Hfi1 *hfi)
     queue_restart(&hfi->control);
     queue_restart(&hfi->verbs);
     for (unsigned i = 0; i < PACKETS; i++) {
-        Packet packet = *PACKET_KDETH(hfi->verbs.index, 0,
-                                      .cut_to = g_test_rand_int_range(1, 40) * 4);
+        size_t length = g_test_rand_int_range(1, 40) * sizeof(uint32_t);
+        Packet packet = *PACKET_KDETH(hfi->verbs.index, 0, .cut_to = length);
 
         for (unsigned edits = g_test_rand_int_range(0, 6); edits; edits--) {
             packet.bytes[g_test_rand_int_range(0, 32)] = g_test_rand_int();

@@ -134,11 +134,11 @@ static void test_paused(Hfi1 *hfi)
 {
     const Packet *packet = PACKET();
 
-    qtest_qmp_assert_success(hfi->machine->qts, "{'execute': 'stop'}");
+    machine_pause(hfi->machine);
     peer_send(hfi->peer, packet);
     queue_expect_nothing(&hfi->verbs);
     g_assert_true(link_is_up(&hfi->peer->cable.link));
-    qtest_qmp_assert_success(hfi->machine->qts, "{'execute': 'cont'}");
+    machine_resume(hfi->machine);
     queue_expect(&hfi->verbs, packet);
     hfi1_check_traffic(hfi);
 }

@@ -57,7 +57,8 @@ static void assert_received(Hfi1 *hfi, const Tally *total, const Tally *vls)
         const Tally *t = &vls[vl];
 
         assert_csr(hfi, ARRAY_CSR(DCC_PRF_PORT_VL_RCV_DATA_CNT, vl), t->flits);
-        assert_csr(hfi, ARRAY_CSR(DCC_PRF_PORT_VL_RCV_PKTS_CNT, vl), t->packets);
+        assert_csr(hfi, ARRAY_CSR(DCC_PRF_PORT_VL_RCV_PKTS_CNT, vl),
+                   t->packets);
         assert_csr(hfi, ARRAY_CSR(DCC_PRF_PORT_VL_RCV_FECN_CNT, vl), t->fecn);
         assert_csr(hfi, ARRAY_CSR(DCC_PRF_PORT_VL_RCV_BECN_CNT, vl), t->becn);
     }
@@ -113,7 +114,8 @@ static void test_widths(Hfi1 *hfi)
         { ARRAY_CSR(RCV_COUNTER_ARRAY32, HFI1_RCV_ICRC_ERR_CNT), 32 },
         { A_SEND_DMA_DESC_FETCHED_CNT, 32 },
     };
-    const Packet *damaged = PACKET(.flags = PACKET_BAD_ICRC, .payload_bytes = 0);
+    const Packet *damaged = PACKET(.flags = PACKET_BAD_ICRC,
+                                   .payload_bytes = 0);
 
     for (size_t i = 0; i < ARRAY_SIZE(counters); i++) {
         uint64_t top = MAKE_64BIT_MASK(0, counters[i].bits);

@@ -37,7 +37,8 @@ void hfi1_write_table(Hfi1 *hfi, uint64_t table, unsigned bits, unsigned index,
 
 static void clear_interrupt(Hfi1 *hfi, unsigned source)
 {
-    hfi1_write(hfi, ARRAY_CSR(CCE_INT_CLEAR, source / 64), BIT_ULL(source % 64));
+    hfi1_write(hfi, ARRAY_CSR(CCE_INT_CLEAR, source / 64),
+               BIT_ULL(source % 64));
 }
 
 void hfi1_enable_interrupt(Hfi1 *hfi, unsigned source)
@@ -51,6 +52,12 @@ void hfi1_enable_interrupt(Hfi1 *hfi, unsigned source)
     hfi1_write_table(hfi, A_CCE_INT_MAP, BITS_PER_BYTE, source,
                      hfi->vectors[source]);
     hfi1_write_table(hfi, A_CCE_INT_MASK, 1, source, true);
+}
+
+void hfi1_force_interrupt(Hfi1 *hfi, unsigned source)
+{
+    hfi1_write(hfi, ARRAY_CSR(CCE_INT_FORCE, source / 64),
+               BIT_ULL(source % 64));
 }
 
 void hfi1_expect_interrupt(Hfi1 *hfi, unsigned source)

@@ -65,3 +65,17 @@ void hfi1_check_traffic_to(Hfi1 *from, Hfi1 *to)
     sdma_send(&from->sdma[0], large);
     queue_expect(&to->verbs, large);
 }
+
+void hfi1_inject(Hfi1 *hfi, const char *format, ...)
+{
+    g_autofree char *id = g_strdup_printf("hfi%u", hfi->slot.index);
+    g_autofree char *fault = NULL;
+    va_list values;
+
+    va_start(values, format);
+    fault = g_strdup_vprintf(format, values);
+    va_end(values);
+    qtest_qmp_assert_success(hfi->machine->qts,
+        "{'execute': 'qom-set', 'arguments': "
+        "{'path': %s, 'property': 'fault', 'value': %s}}", id, fault);
+}

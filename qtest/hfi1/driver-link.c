@@ -24,7 +24,8 @@ uint64_t hfi1_try_command(Hfi1 *hfi, unsigned type, uint64_t data)
     uint64_t reply;
 
     hfi1_write(hfi, A_DC_DC8051_CFG_HOST_CMD_0, command);
-    hfi1_write(hfi, A_DC_DC8051_CFG_HOST_CMD_0, command | R_HOST_CMD_0_NEW_MASK);
+    hfi1_write(hfi, A_DC_DC8051_CFG_HOST_CMD_0,
+               command | R_HOST_CMD_0_NEW_MASK);
     reply = hfi1_read(hfi, A_DC_DC8051_CFG_HOST_CMD_1);
     hfi1_write(hfi, A_DC_DC8051_CFG_HOST_CMD_0, 0);
     return reply;
@@ -135,15 +136,20 @@ void hfi1_link_activate(Hfi1 *hfi)
     g_assert_cmpint(hfi1_logical_state(hfi), ==, HFI1_PORT_ACTIVE);
 }
 
+void hfi1_link_finish(Hfi1 *hfi)
+{
+    hfi1_link_verify(hfi);
+    hfi1_link_init(hfi);
+    hfi1_link_activate(hfi);
+}
+
 void hfi1_link_up(Hfi1 *hfi)
 {
     if (hfi->peer) {
         peer_poll(hfi->peer);
     }
     hfi1_link_poll(hfi, 0);
-    hfi1_link_verify(hfi);
-    hfi1_link_init(hfi);
-    hfi1_link_activate(hfi);
+    hfi1_link_finish(hfi);
 }
 
 void hfi1_link_up_pair(Hfi1 *one, Hfi1 *other)

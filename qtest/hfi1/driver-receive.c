@@ -66,7 +66,8 @@ void queue_start(Hfi1 *hfi, ReceiveQueue *queue)
     queue->buffer_bytes = queue->buffer_bytes ?: 16 * KiB;
     queue->entries = machine_alloc(machine,
                                    QUEUE_ENTRIES * queue->entry_dws * DWORD);
-    queue->buffers = machine_alloc(machine, QUEUE_BUFFERS * queue->buffer_bytes);
+    queue->buffers = machine_alloc(machine,
+                                   QUEUE_BUFFERS * queue->buffer_bytes);
     queue->tail = machine_alloc(machine, sizeof(*queue->tail));
 
     hfi1_write(hfi, UNIT_CSR(RCV_CTXT_CTRL, i), 0);
@@ -187,6 +188,16 @@ uint64_t queue_expect_header(ReceiveQueue *queue, const Packet *packet,
     g_assert_null(entry.payload);
     queue_release(queue);
     return entry.rhf;
+}
+
+void queue_fill(ReceiveQueue *queue)
+{
+    for (unsigned i = 1; i < QUEUE_ENTRIES; i++) {
+        const Packet *packet = PACKET();
+
+        peer_send(queue->hfi->peer, packet);
+        queue_take_packet(queue, packet);
+    }
 }
 
 void queue_expect_nothing(ReceiveQueue *queue)

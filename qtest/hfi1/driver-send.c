@@ -55,7 +55,8 @@ void pio_start(Hfi1 *hfi, SendContext *sc)
 uint64_t pio_address(const SendContext *sc, unsigned block, bool sop)
 {
     return sc->hfi->slot.bar + HFI1_PIO + block * HFI1_PIO_BLOCK_BYTES +
-           IN_FIELD(PIO_ADDR, CONTEXT, sc->index) + IN_FIELD(PIO_ADDR, SOP, sop);
+           IN_FIELD(PIO_ADDR, CONTEXT, sc->index) +
+           IN_FIELD(PIO_ADDR, SOP, sop);
 }
 
 unsigned pio_blocks(const Packet *packet)
@@ -66,8 +67,7 @@ unsigned pio_blocks(const Packet *packet)
 void pio_write_block(SendContext *sc, unsigned start, uint64_t pbc,
                      const Packet *packet, unsigned block)
 {
-    g_autofree uint8_t *blocks = g_malloc0_n(pio_blocks(packet),
-                                             HFI1_PIO_BLOCK_BYTES);
+    uint8_t blocks[RING_MAX_PACKET + HFI1_PIO_BLOCK_BYTES] = {};
 
     put_packet(blocks, pbc, packet);
     /* QEMU splits this into 8-byte stores. */
@@ -87,6 +87,12 @@ void pio_send_with_pbc(SendContext *sc, uint64_t pbc, const Packet *packet)
 void pio_send(SendContext *sc, const Packet *packet)
 {
     pio_send_with_pbc(sc, hfi1_pbc(packet), packet);
+}
+
+void pio_check_delivery(SendContext *sc, const Packet *packet)
+{
+    pio_send(sc, packet);
+    peer_expect(sc->hfi->peer, packet);
 }
 
 void pio_expect_halt(SendContext *sc, uint64_t error)

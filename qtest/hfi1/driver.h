@@ -94,6 +94,9 @@ void hfi1_check_traffic(Hfi1 *hfi);
 /* Likewise, from one card to another or to itself. */
 void hfi1_check_traffic_to(Hfi1 *from, Hfi1 *to);
 
+/* Takes a fault as docs/faults.md writes it. */
+void hfi1_inject(Hfi1 *hfi, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /* driver-chip.c */
 
 #define ARRAY_CSR(name, index) (A_##name + (index) * sizeof(uint64_t))
@@ -101,7 +104,8 @@ void hfi1_check_traffic_to(Hfi1 *from, Hfi1 *to);
 #define USER_CSR(name, context) (A_##name + (context) * HFI1_RCV_USER_STRIDE)
 /* A value in the place of a register's field */
 #define IN_FIELD(name, field, value) \
-    ((uint64_t)(value) << R_##name##_##field##_SHIFT & R_##name##_##field##_MASK)
+    ((uint64_t)(value) << R_##name##_##field##_SHIFT & \
+     R_##name##_##field##_MASK)
 
 #define assert_csr(hfi, csr, value) \
     g_assert_cmphex(hfi1_read(hfi, csr), ==, value)
@@ -124,6 +128,8 @@ void hfi1_unfreeze(Hfi1 *hfi);
 
 /* Clears a source, gives it a vector of its own, and unmasks it. */
 void hfi1_enable_interrupt(Hfi1 *hfi, unsigned source);
+/* Raises a source as its event would. */
+void hfi1_force_interrupt(Hfi1 *hfi, unsigned source);
 /* Waits for the source's message, and clears it. */
 void hfi1_expect_interrupt(Hfi1 *hfi, unsigned source);
 void hfi1_expect_no_interrupt(Hfi1 *hfi, unsigned source);
@@ -149,11 +155,24 @@ void hfi1_link_poll(Hfi1 *hfi, uint32_t mode);
 void hfi1_link_verify(Hfi1 *hfi);
 void hfi1_link_init(Hfi1 *hfi);
 void hfi1_link_activate(Hfi1 *hfi);
+/* The last three. */
+void hfi1_link_finish(Hfi1 *hfi);
 /* All of them, against the mock peer if there is one. */
 void hfi1_link_up(Hfi1 *hfi);
 void hfi1_link_up_pair(Hfi1 *one, Hfi1 *other);
 /* Waits for the link to go down for @cause, and recovers to Offline. */
 void hfi1_expect_link_down(Hfi1 *hfi, unsigned cause);
+
+/* driver-qsfp.c */
+
+#define assert_pin(hfi, pin, level) \
+    assert_field(hfi1_read(hfi, A_ASIC_QSFP_IN), QSFP, pin, level)
+
+bool qsfp_answers(Hfi1 *hfi, unsigned address);
+void qsfp_write_byte(Hfi1 *hfi, uint8_t offset, uint8_t value);
+uint8_t qsfp_read_byte(Hfi1 *hfi, uint8_t offset);
+void qsfp_begin_read(Hfi1 *hfi, uint8_t offset);
+void qsfp_finish_read(Hfi1 *hfi, uint8_t *bytes, size_t count);
 
 /* driver-send.c */
 
@@ -168,6 +187,8 @@ void pio_write_block(SendContext *sc, unsigned start, uint64_t pbc,
 /* Neither waits for credit. */
 void pio_send_with_pbc(SendContext *sc, uint64_t pbc, const Packet *packet);
 void pio_send(SendContext *sc, const Packet *packet);
+/* Sends @packet, and expects it at the mock peer. */
+void pio_check_delivery(SendContext *sc, const Packet *packet);
 /* Checks all that a halt for @error shows, and restarts the context. */
 void pio_expect_halt(SendContext *sc, uint64_t error);
 
@@ -233,6 +254,8 @@ uint64_t queue_expect(ReceiveQueue *queue, const Packet *packet);
 /* Likewise for just its header, with exactly these of RHF_ERRORS. */
 uint64_t queue_expect_header(ReceiveQueue *queue, const Packet *packet,
                              uint64_t errors);
+/* Has the mock peer fill every entry, and takes them without releasing any. */
+void queue_fill(ReceiveQueue *queue);
 void queue_expect_nothing(ReceiveQueue *queue);
 /* Has the mock peer send @packet, and expects it here. */
 uint64_t queue_check_delivery(ReceiveQueue *queue, const Packet *packet);

@@ -156,7 +156,8 @@ static void test_length_checks(Hfi1 *hfi)
     FAILS(TOO_LONG_IB, PACKET_SMP(.payload_bytes = LIMITED_PAYLOAD));
     PASSES(TOO_LONG_BYPASS, PACKET_BYPASS(.sc = LIMITED_VL));
     FAILS(TOO_LONG_BYPASS,
-          PACKET_BYPASS(.sc = LIMITED_VL, .payload_bytes = 2 * LIMITED_PAYLOAD));
+          PACKET_BYPASS(.sc = LIMITED_VL,
+                        .payload_bytes = 2 * LIMITED_PAYLOAD));
     FAILS(BAD_PKT_LEN, PACKET(.length_error = -4));
     PASSES(BYPASS_BAD_PKT_LEN, PACKET_BYPASS());
     FAILS(BYPASS_BAD_PKT_LEN, PACKET_BYPASS(.length_error = 8));
@@ -208,7 +209,8 @@ static void test_link_state(Hfi1 *hfi)
     hfi1_link_verify(hfi);
     hfi1_link_init(hfi);
     check_dropped(hfi, PACKET());
-    expect_egress_error(hfi, R_SEND_EGRESS_ERR_STATUS_INCORRECT_LINK_STATE_MASK);
+    expect_egress_error(hfi,
+                        R_SEND_EGRESS_ERR_STATUS_INCORRECT_LINK_STATE_MASK);
     check_passes(hfi, 0, PACKET_SMP());
     peer_send(hfi->peer, PACKET(.dlid = MULTICAST_LID));
     queue_expect_nothing(&hfi->control);

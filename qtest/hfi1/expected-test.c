@@ -15,8 +15,9 @@ enum { FIRST_BYTES = 4 * KiB, SECOND_BYTES = 8 * KiB, PAYLOAD = 256 };
                   FLOW * sizeof(uint64_t))
 #define EXPECTED(tid, which, word, ...) \
     PACKET_KDETH(CONTEXT | IN_FIELD(KDETH_QP, FLOW, FLOW), \
-                 IN_FIELD(KDETH, TID, tid) | IN_FIELD(KDETH, TID_CTRL, which) | \
-                 (word), .payload_bytes = PAYLOAD, __VA_ARGS__)
+                 IN_FIELD(KDETH, TID, tid) | (word) | \
+                 IN_FIELD(KDETH, TID_CTRL, which), \
+                 .payload_bytes = PAYLOAD, __VA_ARGS__)
 
 /* A context with one pair of TID buffers, which are not adjacent */
 typedef struct Receiver {
@@ -154,7 +155,8 @@ static void test_flow_in_order(Hfi1 *hfi)
     hfi1_write(hfi, FLOW_CSR, flow(last, suppress));
     check_flow(&r, psn(GENERATION, last), true, NO_HEADER, flow(0, suppress));
     hfi1_expect_no_interrupt(hfi, HFI1_IS_RCV_AVAIL + CONTEXT);
-    check_placed(&r, r.first, EXPECTED(TID, FIRST, 0, .psn = psn(GENERATION, 0)));
+    check_placed(&r, r.first,
+                 EXPECTED(TID, FIRST, 0, .psn = psn(GENERATION, 0)));
     assert_csr(hfi, FLOW_CSR, flow(1, suppress));
     hfi1_write(hfi, FLOW_CSR, flow(1, 0));
     check_flow(&r, psn(GENERATION, 1), true, GOOD_HEADER, flow(2, 0));

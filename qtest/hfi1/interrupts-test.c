@@ -9,11 +9,6 @@
 
 enum { SOURCE = HFI1_IS_RCV_AVAIL + 70, VECTOR = HFI1_MSIX_VECTORS - 1 };
 
-static void force(Hfi1 *hfi, unsigned source)
-{
-    hfi1_write(hfi, ARRAY_CSR(CCE_INT_FORCE, source / 64), BIT_ULL(source % 64));
-}
-
 static void route(Hfi1 *hfi, unsigned source, unsigned vector, bool enabled)
 {
     hfi1_write_table(hfi, A_CCE_INT_MAP, BITS_PER_BYTE, source, vector);
@@ -46,7 +41,7 @@ static void test_every_source(Hfi1 *hfi)
 
         route(hfi, source, vector, true);
         g_assert_false(slot_take_message(&hfi->slot, vector));
-        force(hfi, source);
+        hfi1_force_interrupt(hfi, source);
         g_assert_true(slot_take_message(&hfi->slot, vector));
         hfi1_write(hfi, ARRAY_CSR(CCE_INT_CLEAR, source / 64), UINT64_MAX);
     }
@@ -58,23 +53,24 @@ static void test_edge_per_source(Hfi1 *hfi)
 
     slot_capture_vector(slot, VECTOR);
     route(hfi, SOURCE, VECTOR, true);
-    force(hfi, SOURCE);
+    hfi1_force_interrupt(hfi, SOURCE);
     g_assert_true(slot_take_message(slot, VECTOR));
-    force(hfi, SOURCE);
+    hfi1_force_interrupt(hfi, SOURCE);
     route(hfi, SOURCE, VECTOR, true);
     g_assert_false(slot_take_message(slot, VECTOR));
 
     /* Another source on the vector has its own edge, here by unmasking. */
     route(hfi, SOURCE + 1, VECTOR, false);
-    force(hfi, SOURCE + 1);
+    hfi1_force_interrupt(hfi, SOURCE + 1);
     g_assert_false(slot_take_message(slot, VECTOR));
     route(hfi, SOURCE + 1, VECTOR, true);
     g_assert_true(slot_take_message(slot, VECTOR));
 
     /* The receive handler clears, and forces if packets remain. */
-    hfi1_write(hfi, ARRAY_CSR(CCE_INT_CLEAR, SOURCE / 64), BIT_ULL(SOURCE % 64));
+    hfi1_write(hfi, ARRAY_CSR(CCE_INT_CLEAR, SOURCE / 64),
+               BIT_ULL(SOURCE % 64));
     g_assert_false(slot_take_message(slot, VECTOR));
-    force(hfi, SOURCE);
+    hfi1_force_interrupt(hfi, SOURCE);
     g_assert_true(slot_take_message(slot, VECTOR));
 }
 
@@ -85,7 +81,7 @@ static void test_masked_vector(Hfi1 *hfi)
     slot_capture_vector(&hfi->slot, VECTOR);
     slot_mask_vector(&hfi->slot, VECTOR, true);
     route(hfi, SOURCE, VECTOR, true);
-    force(hfi, SOURCE);
+    hfi1_force_interrupt(hfi, SOURCE);
     g_assert_false(slot_take_message(&hfi->slot, VECTOR));
     assert_csr(hfi, pending, BIT_ULL(VECTOR % 64));
     slot_mask_vector(&hfi->slot, VECTOR, false);
@@ -101,9 +97,9 @@ static void test_blocked(Hfi1 *hfi)
     hfi1_enable_interrupt(hfi, HFI1_IS_SDMA);
     hfi1_enable_interrupt(hfi, HFI1_IS_SDMA_IDLE);
     hfi1_enable_interrupt(hfi, HFI1_IS_SDMA_IDLE + 1);
-    force(hfi, HFI1_IS_SDMA);
-    force(hfi, HFI1_IS_SDMA_IDLE);
-    force(hfi, HFI1_IS_SDMA_IDLE + 1);
+    hfi1_force_interrupt(hfi, HFI1_IS_SDMA);
+    hfi1_force_interrupt(hfi, HFI1_IS_SDMA_IDLE);
+    hfi1_force_interrupt(hfi, HFI1_IS_SDMA_IDLE + 1);
     hfi1_expect_interrupt(hfi, HFI1_IS_SDMA_IDLE + 1);
     hfi1_expect_no_interrupt(hfi, HFI1_IS_SDMA_IDLE);
     assert_csr(hfi, blocked, BIT_ULL(HFI1_IS_SDMA_IDLE % 64));
@@ -151,8 +147,8 @@ static void test_counters(Hfi1 *hfi)
         hfi1_write(hfi, ARRAY_CSR(CCE_INT_COUNTER_ARRAY32, kind), UINT32_MAX);
         hfi1_enable_interrupt(hfi, first);
         hfi1_enable_interrupt(hfi, last);
-        force(hfi, first);
-        force(hfi, last);
+        hfi1_force_interrupt(hfi, first);
+        hfi1_force_interrupt(hfi, last);
         assert_csr(hfi, ARRAY_CSR(CCE_INT_COUNTER_ARRAY32, kind), 1);
     }
 }

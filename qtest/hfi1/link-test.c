@@ -25,13 +25,6 @@ static void assert_still(Hfi1 *hfi, Hfi1PhysicalState state)
     g_assert_cmphex(hfi1_physical_state(hfi), ==, state);
 }
 
-static void finish_training(Hfi1 *hfi)
-{
-    hfi1_link_verify(hfi);
-    hfi1_link_init(hfi);
-    hfi1_link_activate(hfi);
-}
-
 static void check_identities(Hfi1 *hfi)
 {
     const LinkIdentity *theirs = &hfi->peer->identity;
@@ -153,7 +146,7 @@ static void test_waits_for_recovery(Hfi1 *hfi)
     hfi1_link_poll(hfi, 0);
     assert_still(hfi, HFI1_PHYS_POLLING);
     hfi1_unfreeze(hfi);
-    finish_training(hfi);
+    hfi1_link_finish(hfi);
     hfi1_check_traffic(hfi);
 }
 
@@ -240,7 +233,7 @@ static void test_loopbacks(Hfi1 *hfi)
     hfi1_write(hfi, A_DC_DC8051_CFG_MODE,
                R_DC8051_MODE_DISABLE_SELF_GUID_CHECK_MASK);
     hfi1_link_poll(hfi, R_LINK_MODE_SERDES_LOOPBACK_MASK);
-    finish_training(hfi);
+    hfi1_link_finish(hfi);
     assert_csr(hfi, A_DC_DC8051_STS_REMOTE_GUID, TEST_GUID);
     hfi1_check_traffic_to(hfi, hfi);
 
@@ -268,7 +261,7 @@ static void test_same_guid(Hfi1 *hfi)
 
     hfi->peer->identity.guid++;
     peer_poll(hfi->peer);
-    finish_training(hfi);
+    hfi1_link_finish(hfi);
     hfi1_check_traffic(hfi);
 }
 

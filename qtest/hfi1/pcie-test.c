@@ -16,8 +16,8 @@ enum {
 enum { MARK = 0x5a5a };
 
 #define assert_config(hfi, offset, bytes, mask, value) \
-    g_assert_cmphex((config_read(&(hfi)->slot.card, offset, bytes) & (mask)) >> \
-                    ctz32(mask), ==, value)
+    g_assert_cmphex((config_read(&(hfi)->slot.card, offset, bytes) & \
+                     (mask)) >> ctz32(mask), ==, value)
 #define assert_express(hfi, reg, bytes, field, value) \
     assert_config(hfi, CAP_EXPRESS + PCI_EXP_##reg, bytes, \
                   PCI_EXP_##reg##_##field, value)
@@ -46,7 +46,8 @@ static void check_capability(Hfi1 *hfi, unsigned offset, unsigned id,
     bool extended = offset >= PCI_CFG_SPACE_SIZE;
     uint32_t header = config_read(&hfi->slot.card, offset, 4);
 
-    g_assert_cmphex(extended ? PCI_EXT_CAP_ID(header) : (uint8_t)header, ==, id);
+    g_assert_cmphex(extended ? PCI_EXT_CAP_ID(header) : (uint8_t)header, ==,
+                    id);
     g_assert_cmphex(extended ? PCI_EXT_CAP_NEXT(header) :
                     (uint8_t)(header >> BITS_PER_BYTE), ==, next);
 }

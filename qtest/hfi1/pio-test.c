@@ -22,12 +22,6 @@ static SendContext start_context(Hfi1 *hfi, unsigned threshold)
     return sc;
 }
 
-static void send_and_expect(SendContext *sc, const Packet *packet)
-{
-    pio_send(sc, packet);
-    peer_expect(sc->hfi->peer, packet);
-}
-
 static void force_credits(SendContext *sc, bool level)
 {
     hfi1_write(sc->hfi, UNIT_CSR(SEND_CTXT_CREDIT_FORCE, sc->index), level);
@@ -40,11 +34,11 @@ static void test_wrap(Hfi1 *hfi)
 
     for (size_t payload = 0; sc.filled <= R_CREDIT_COUNTER_MASK + DEPTH;
          payload = (payload + 52) % 1128) {
-        send_and_expect(&sc, PACKET(.payload_bytes = payload));
+        pio_check_delivery(&sc, PACKET(.payload_bytes = payload));
         g_assert_cmphex(*sc.credit, ==, R_CREDIT_DUE_TO_THRESHOLD_MASK |
                                         (sc.filled & R_CREDIT_COUNTER_MASK));
     }
-    send_and_expect(&sc, PACKET_OF_BLOCKS(DEPTH));
+    pio_check_delivery(&sc, PACKET_OF_BLOCKS(DEPTH));
 }
 
 static void test_every_context(Hfi1 *hfi)
@@ -93,12 +87,12 @@ static void test_credit_return(Hfi1 *hfi)
     SendContext sc = start_context(hfi, 4);
     const Packet *packet = PACKET_OF_BLOCKS(1);
 
-    send_and_expect(&sc, PACKET_OF_BLOCKS(3));
+    pio_check_delivery(&sc, PACKET_OF_BLOCKS(3));
     assert_csr(hfi, UNIT_CSR(SEND_CTXT_CREDIT_STATUS, CONTEXT),
                IN_FIELD(SEND_CTXT_CREDIT_STATUS, FREE, 3));
     g_assert_cmphex(*sc.credit, ==, 0);
-    send_and_expect(&sc, packet);
-    send_and_expect(&sc, packet);
+    pio_check_delivery(&sc, packet);
+    pio_check_delivery(&sc, packet);
     assert_csr(hfi, UNIT_CSR(SEND_CTXT_CREDIT_STATUS, CONTEXT),
                IN_FIELD(SEND_CTXT_CREDIT_STATUS, FREE, 5) | 4);
     g_assert_cmphex(*sc.credit, ==, 4 | R_CREDIT_DUE_TO_THRESHOLD_MASK);
@@ -108,10 +102,10 @@ static void test_credit_return(Hfi1 *hfi)
 
     /* With no threshold, only the rising edge of a force returns them. */
     sc = start_context(hfi, 0);
-    send_and_expect(&sc, PACKET_OF_BLOCKS(DEPTH));
+    pio_check_delivery(&sc, PACKET_OF_BLOCKS(DEPTH));
     g_assert_cmphex(*sc.credit, ==, 0);
     force_credits(&sc, true);
-    send_and_expect(&sc, packet);
+    pio_check_delivery(&sc, packet);
     force_credits(&sc, true);
     g_assert_cmphex(*sc.credit, ==, DEPTH | R_CREDIT_DUE_TO_FORCE_MASK);
 }
@@ -123,7 +117,7 @@ static void test_credit_interrupt(Hfi1 *hfi)
     const Packet *packet = PACKET_OF_BLOCKS(2);
 
     hfi1_enable_interrupt(hfi, source);
-    send_and_expect(&sc, PACKET_OF_BLOCKS(DEPTH));
+    pio_check_delivery(&sc, PACKET_OF_BLOCKS(DEPTH));
     hfi1_expect_no_interrupt(hfi, source);
 
     /* The driver sleeps on this although every credit is already back. */
@@ -147,7 +141,7 @@ static void check_halt(SendContext *sc, uint64_t error, const char *message)
     pio_send(sc, PACKET());
     peer_expect_nothing(sc->hfi->peer);
     pio_expect_halt(sc, error);
-    send_and_expect(sc, PACKET_OF_BLOCKS(DEPTH));
+    pio_check_delivery(sc, PACKET_OF_BLOCKS(DEPTH));
     assert_field(*sc->credit, CREDIT, COUNTER, DEPTH);
 }
 
@@ -173,9 +167,11 @@ static void test_halts(Hfi1 *hfi)
                "*through the SOP window");
 
     qtest_writel(qts, pio_address(&sc, 0, true), 0);
-    check_halt(&sc, R_SEND_CTXT_ERR_CROSSES_BOUNDARY_MASK, "*4-byte PIO write*");
+    check_halt(&sc, R_SEND_CTXT_ERR_CROSSES_BOUNDARY_MASK,
+               "*4-byte PIO write*");
     fill_block(&sc, DEPTH, false);
-    check_halt(&sc, R_SEND_CTXT_ERR_OUT_OF_BOUNDS_MASK, "*beyond its 18 blocks");
+    check_halt(&sc, R_SEND_CTXT_ERR_OUT_OF_BOUNDS_MASK,
+               "*beyond its 18 blocks");
     fill_block(&sc, 1, false);
     fill_block(&sc, 1, false);
     check_halt(&sc, R_SEND_CTXT_ERR_OVERFLOW_MASK, "*without credit");

@@ -107,24 +107,15 @@ static void test_bad_setup(Hfi1 *hfi)
     queue_check_delivery(queue, small);
 }
 
-/* Fills all but one of @slots, takes them, and releases nothing. */
-static void fill(ReceiveQueue *queue, unsigned slots, const Packet *packet)
+/* Releases nothing. The buffer being filled is the tail, so all are used. */
+static void fill_buffers(ReceiveQueue *queue)
 {
-    for (unsigned i = 1; i < slots; i++) {
+    for (unsigned i = 0; i < QUEUE_BUFFERS; i++) {
+        const Packet *packet = PACKET(.payload_bytes = PAGE);
+
         peer_send(queue->hfi->peer, packet);
         queue_take_packet(queue, packet);
     }
-}
-
-static void fill_headers(ReceiveQueue *queue)
-{
-    fill(queue, QUEUE_ENTRIES, PACKET());
-}
-
-/* The buffer being filled is the tail, so even the last one is used. */
-static void fill_buffers(ReceiveQueue *queue)
-{
-    fill(queue, QUEUE_BUFFERS + 1, PACKET(.payload_bytes = PAGE));
 }
 
 static void test_header_queue_full_drops(Hfi1 *hfi)
@@ -132,7 +123,7 @@ static void test_header_queue_full_drops(Hfi1 *hfi)
     ReceiveQueue *queue =
         configure(hfi, R_RCV_CTXT_CTRL_DONT_DROP_EGR_FULL_MASK, 32);
 
-    fill_headers(queue);
+    queue_fill(queue);
     peer_send(hfi->peer, PACKET());
     peer_send(hfi->peer, PACKET());
     WAIT_FOR(hfi1_read(hfi, UNIT_CSR(RCV_HDR_OVFL_CNT, queue->index)) == 2);
@@ -189,7 +180,7 @@ static void test_header_queue_full_holds(Hfi1 *hfi)
 {
     ReceiveQueue *queue = configure(hfi, QUEUE_NO_DROP, 32);
 
-    fill_headers(queue);
+    queue_fill(queue);
     check_holds(queue, USER_CSR(RCV_HDR_HEAD, queue->index), queue->entry_dws);
 }
 
@@ -208,14 +199,14 @@ static void test_hold_ends(Hfi1 *hfi)
 {
     const Packet *behind = PACKET(.dlid = MULTICAST_LID);
 
-    fill_headers(&hfi->verbs);
+    queue_fill(&hfi->verbs);
     peer_send(hfi->peer, PACKET());
     peer_send(hfi->peer, behind);
     queue_expect_nothing(&hfi->control);
     queue_restart(&hfi->verbs);
     queue_expect(&hfi->control, behind);
 
-    fill_headers(&hfi->verbs);
+    queue_fill(&hfi->verbs);
     peer_send(hfi->peer, PACKET());
     queue_expect_nothing(&hfi->verbs);
     hfi1_freeze(hfi);

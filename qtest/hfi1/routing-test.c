@@ -55,7 +55,8 @@ static void test_verbs(Hfi1 *hfi)
     check_route(&hfi->verbs, HFI1_RCV_IB, PACKET(.qpn = 0x85));
     check_route(&hfi->control, HFI1_RCV_IB, PACKET_SMP());
     check_route(&hfi->control, HFI1_RCV_IB, PACKET(.dlid = MULTICAST_LID));
-    check_route(&hfi->verbs, HFI1_RCV_IB, PACKET(.dlid = PACKET_PERMISSIVE_LID));
+    check_route(&hfi->verbs, HFI1_RCV_IB,
+                PACKET(.dlid = PACKET_PERMISSIVE_LID));
 
     hfi1_write(hfi, A_RCV_VL15, OTHER);
     check_route(&other, HFI1_RCV_IB, PACKET_SMP());
@@ -128,7 +129,8 @@ static void check_port_error(Hfi1 *hfi, Hfi1PortRcvError error,
 
 static void test_port_checks(Hfi1 *hfi)
 {
-    const Packet *damaged = PACKET(.flags = PACKET_BAD_ICRC, .payload_bytes = 0);
+    const Packet *damaged = PACKET(.flags = PACKET_BAD_ICRC,
+                                   .payload_bytes = 0);
     const Packet *cut = PACKET(.opcode = UD_SEND_ONLY, .extension_bytes = 4,
                                .payload_bytes = 0);
 
@@ -236,7 +238,8 @@ static const RsmRule ipoib_rule = {
     { { 251, 3 }, { 248, 3 } },
 };
 static const RsmRule qos_rule = {
-    3, HFI1_RCV_IB, 32, { { 48, 3, 2 }, { 63, 1, 0 } }, { { 60, 2 }, { 65, 3 } },
+    3, HFI1_RCV_IB, 32, { { 48, 3, 2 }, { 63, 1, 0 } },
+    { { 60, 2 }, { 65, 3 } },
 };
 
 /* Only @index leads anywhere. */
@@ -300,10 +303,11 @@ static void test_rsm_verbs(Hfi1 *hfi)
     const Packet *shaped = PACKET(.sc = 2, .qpn = 7 << 1);
     ReceiveQueue other = start_other(hfi);
 
-    add_rule(hfi, &qos_rule, 2 ^ 7, OTHER);
+    add_rule(hfi, &qos_rule, shaped->sc ^ shaped->qpn / 2, OTHER);
     check_route(&other, HFI1_RCV_IB, shaped);
     check_route(&hfi->verbs, HFI1_RCV_IB, PACKET(.sc = 8));
-    check_route(&hfi->verbs, HFI1_RCV_IB, PACKET(.next_header = PACKET_LNH_GRH));
+    check_route(&hfi->verbs, HFI1_RCV_IB,
+                PACKET(.next_header = PACKET_LNH_GRH));
     check_route(&hfi->verbs, HFI1_RCV_EAGER, PACKET_KDETH(hfi->verbs.index, 0));
 
     /* Both rules match this one, and the lower number wins. */

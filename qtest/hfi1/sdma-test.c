@@ -101,7 +101,8 @@ static void send_with_requests(SdmaRing *ring, uint64_t requests)
 {
     const Packet *packet = PACKET();
 
-    sdma_queue(ring, stage(ring, packet), staged_bytes(packet), WHOLE, requests);
+    sdma_queue(ring, stage(ring, packet), staged_bytes(packet), WHOLE,
+               requests);
     sdma_write_tail(ring);
     peer_expect(ring->hfi->peer, packet);
 }
@@ -302,6 +303,7 @@ int main(int argc, char **argv)
     hfi1_add_test("/sdma/idle-after-bursts", test_idle_after_bursts);
     hfi1_add_test("/sdma/halts", test_halts);
     hfi1_add_test("/sdma/header-generation", test_header_generation);
-    hfi1_add_test("/sdma/header-generation-halts", test_header_generation_halts);
+    hfi1_add_test("/sdma/header-generation-halts",
+                  test_header_generation_halts);
     return g_test_run();
 }

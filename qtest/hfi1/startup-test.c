@@ -39,6 +39,9 @@ static const Mistake mistakes[] = {
     { "missing-peer", Q35 "-device hfi1,peer=b", "*peer 'b' is not the ID*" },
     { "peer-taken", Q35 "-device hfi1,id=a -device hfi1,peer=a "
       "-device hfi1,peer=a", "*peer 'a' already has a cable" },
+    { "bad-fault", Q35 "-device hfi1,fault=melt", "*no fault 'melt'*" },
+    { "bad-capture", Q35 "-device hfi1,capture=absent/file",
+      "*'absent/file': No such file*" },
     { "missing-qemu", "QEMU_HFI_BINARY=./absent \"$0\"",
       "qemu-hfi: cannot run ./absent;*" },
     { "mismatched-qemu",
@@ -82,6 +85,7 @@ static void test_help(void)
 {
     static const char *const properties[] = {
         "chardev", "peer", "shm", "guid", "stepping", "pcie-speed", "medium",
+        "capture", "fault",
     };
     g_autofree char *output = NULL;
 
@@ -109,6 +113,8 @@ static void test_failed_hot_plug(Hfi1 *hfi)
     refuse_hot_plug(hfi, "peer", "hfi0");
     refuse_hot_plug(hfi, "peer", "absent");
     refuse_hot_plug(hfi, "pcie-speed", "16");
+    refuse_hot_plug(hfi, "fault", "melt");
+    refuse_hot_plug(hfi, "capture", "");
     hfi1_check_traffic(hfi);
 }
 
@@ -116,7 +122,8 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     for (size_t i = 0; i < ARRAY_SIZE(mistakes); i++) {
-        g_autofree char *path = g_strconcat("/startup/", mistakes[i].name, NULL);
+        g_autofree char *path = g_strconcat("/startup/", mistakes[i].name,
+                                            NULL);
 
         g_test_add_data_func(path, &mistakes[i], test_mistake);
     }

@@ -1,0 +1,75 @@
+/*
+ * Saving a machine's devices, and loading them into a new QEMU.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "common/migration.h"
+
+static bool status_is(Machine *machine, const char *status)
+{
+    g_autoptr(QDict) migration = qtest_qmp_assert_success_ref(
+        machine->qts, "{'execute': 'query-migrate'}");
+
+    return !g_strcmp0(qdict_get_try_str(migration, "status"), status);
+}
+
+/* Returns the URI of the file. */
+static char *prepare(Machine *machine, int fd)
+{
+    g_autofree char *path = anonymous_file_path(fd);
+
+    qtest_qmp_assert_success(machine->qts,
+        "{'execute': 'migrate-set-capabilities', 'arguments': {'capabilities': "
+        "[{'capability': 'x-ignore-shared', 'state': true}]}}");
+    return g_strconcat("file:", path, NULL);
+}
+
+static bool succeeds(Machine *machine)
+{
+    WAIT_FOR(status_is(machine, "completed") || status_is(machine, "failed"));
+    return status_is(machine, "completed");
+}
+
+GBytes *machine_save(Machine *machine)
+{
+    int fd = anonymous_file("state", 0);
+    g_autofree char *uri = prepare(machine, fd);
+    GBytes *state;
+
+    machine_pause(machine);
+    qtest_qmp_assert_success(machine->qts,
+        "{'execute': 'migrate', 'arguments': {'uri': %s}}", uri);
+    g_assert_true(succeeds(machine));
+    state = read_file(uri + strlen("file:"));
+    close(fd);
+    return state;
+}
+
+bool machine_load(Machine *machine, GBytes *state)
+{
+    int fd = anonymous_file("state", 0);
+    size_t length = g_bytes_get_size(state);
+    g_autofree char *uri = NULL;
+    bool loaded;
+
+    g_assert_cmpint(qemu_write_full(fd, g_bytes_get_data(state, NULL), length),
+                    ==, length);
+    machine_replace(machine, "-S -incoming defer");
+    uri = prepare(machine, fd);
+    qtest_qmp_assert_success(machine->qts,
+        "{'execute': 'migrate-incoming', "
+        "'arguments': {'uri': %s, 'exit-on-error': false}}", uri);
+    loaded = succeeds(machine);
+    close(fd);
+    return loaded;
+}
+
+void machine_migrate(Machine *machine)
+{
+    g_autoptr(GBytes) state = machine_save(machine);
+
+    g_assert_true(machine_load(machine, state));
+    machine_resume(machine);
+}

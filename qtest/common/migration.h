@@ -1,0 +1,21 @@
+/*
+ * Saving a machine's devices, and loading them into a new QEMU.
+ *
+ * Guest RAM is shared with the test, and stays where it is.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef QTEST_COMMON_MIGRATION_H
+#define QTEST_COMMON_MIGRATION_H
+
+#include "common/machine.h"
+
+/* Leaves the machine paused. */
+GBytes *machine_save(Machine *machine);
+/* Replaces QEMU with a paused one. Returns whether that took the state. */
+bool machine_load(Machine *machine, GBytes *state);
+/* Both, and then it runs again. */
+void machine_migrate(Machine *machine);
+
+#endif
