@@ -76,6 +76,11 @@ def _parser() -> argparse.ArgumentParser:
                        help="describe the kinds and their keys")
     command("restart", "start a node afresh, whether it runs or not",
             node=True)
+    command("save", "write the running lab's state to a new folder"
+            ).add_argument("folder", metavar="DIR")
+    command("restore", "start a lab from where it was saved"
+            ).add_argument("folder", metavar="DIR")
+    command("migrate", "move a running node to a new QEMU", node=True)
     command("down", "stop the lab")
     _add_up_options(command("demo", "move data in a lab of its own"))
     bench = command("bench", "measure the card beside Soft-RoCE")
@@ -127,6 +132,12 @@ def _manage_lab(args: argparse.Namespace, build_dir: str) -> int:
         bench(build, args.sweep, args.json)
     elif args.command == "restart":
         lifecycle.restart(Lab(), build, Lab().node(args.node))
+    elif args.command == "save":
+        lifecycle.save(Lab(), Path(args.folder).absolute())
+    elif args.command == "restore":
+        lifecycle.restore(Lab(), build, Path(args.folder).absolute())
+    elif args.command == "migrate":
+        lifecycle.migrate(Lab(), build, Lab().node(args.node))
     elif args.command == "down":
         lifecycle.down(Lab())
     elif args.command == "demo":

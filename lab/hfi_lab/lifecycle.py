@@ -1,4 +1,4 @@
-# hfi-lab up, restart and down.
+# hfi-lab up and down, and the commands that replace a lab's QEMUs.
 #
 # SPDX-License-Identifier: GPL-2.0-or-later
 
@@ -6,6 +6,7 @@ import fcntl
 import os
 import shutil
 import signal
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -39,21 +40,44 @@ def raise_on_interrupt() -> None:
 def up(lab: Lab, build: Path, config: Config, cold: bool = False,
        then: Callable[[], None] = lambda: None) -> None:
     """Start a lab. It stays up only if then() also succeeds."""
-    os.makedirs(lab.folder, mode=0o700, exist_ok=True)
-    with _locked(lab):
-        if any(map(processes.running, lab.nodes())):
-            raise LabError(f"a lab is already up in {lab.folder}; stop it "
-                           "with hfi-lab down, or set HFI_LAB_DIR")
-        _clear(lab)
+    with _new_lab(lab, config) as (nodes, lifeline):
         parts = _parts(build, config)
-        nodes = [Node(lab, index) for index in range(config.node_count)]
-        with _on_trial(undo=lambda: _clear(lab)) as lifeline:
-            config.save(lab)
-            if cold or not snapshot.is_possible(config):
-                _start(lab, parts, config, nodes, lifeline)
-            elif not _resume(parts, config, nodes, lifeline):
-                _start(lab, parts, config, nodes, lifeline, save=True)
-            then()
+        if cold or not snapshot.is_possible(config):
+            _start(lab, parts, config, nodes, lifeline)
+        elif not _resume(parts, config, nodes, lifeline):
+            _start(lab, parts, config, nodes, lifeline, save=True)
+        then()
+
+
+def save(lab: Lab, folder: Path) -> None:
+    lab.require_up()
+    with _locked(lab):
+        folder.mkdir(mode=0o700)
+        try:
+            snapshot.write(folder, lab.nodes())
+            shutil.copy(lab.config_path, folder)
+        except BaseException:
+            shutil.rmtree(folder)
+            raise
+
+
+def restore(lab: Lab, build: Path, folder: Path) -> None:
+    saved = Lab(str(folder))
+    if not saved.is_up():
+        raise LabError(f"{folder} was not made by hfi-lab save")
+    config = Config.load(saved)
+    with _new_lab(lab, config) as (nodes, lifeline):
+        _load(_parts(build, config), config, nodes, lifeline, folder)
+
+
+def migrate(lab: Lab, build: Path, node: Node) -> None:
+    with _locked(lab), tempfile.TemporaryDirectory(dir=node.folder) as scratch:
+        config = Config.load(lab)
+        parts = _parts(build, config)
+        snapshot.move_out(Path(scratch), node)
+        processes.stop(node)
+        with _on_trial(undo=lambda: processes.stop(node)) as lifeline:
+            _load(parts, config, [node], lifeline, Path(scratch))
 
 
 def restart(lab: Lab, build: Path, node: Node) -> None:
@@ -95,6 +119,16 @@ def _start(lab: Lab, parts: Parts, config: Config, nodes: list[Node],
     bring_up.finish(nodes, "ready")
 
 
+def _load(parts: Parts, config: Config, nodes: list[Node], lifeline: int,
+          folder: Path) -> None:
+    """Start the nodes from the states that the folder holds."""
+    waiting = replace(config,
+                      qemu_args=[*config.qemu_args, "-incoming", "defer"])
+    for node in nodes:
+        launch(parts, waiting, node, lifeline)
+    snapshot.resume(folder, nodes)
+
+
 def _resume(parts: Parts, config: Config, nodes: list[Node],
             lifeline: int) -> bool:
     bring_up = BringUp(config)
@@ -102,11 +136,8 @@ def _resume(parts: Parts, config: Config, nodes: list[Node],
     if not folder:
         return False
     bring_up.say("resuming a snapshot; --cold boots afresh")
-    for node in nodes:
-        launch(parts, replace(config, qemu_args=["-incoming", "defer"]), node,
-               lifeline)
     try:
-        snapshot.resume(folder, nodes)
+        _load(parts, config, nodes, lifeline, folder)
     except (LabError, OSError) as error:
         bring_up.say(f"discarding the snapshot, which does not load: {error}")
         for node in nodes:
@@ -125,6 +156,21 @@ def _clear(lab: Lab) -> None:
         for name in (INITRAMFS, SSDT, PROCESSES):
             Path(node.path(name)).unlink(missing_ok=True)
     Path(lab.config_path).unlink(missing_ok=True)
+
+
+@contextmanager
+def _new_lab(lab: Lab, config: Config) -> Iterator[tuple[list[Node], int]]:
+    """Yield the nodes that are to be started, and their lifeline."""
+    os.makedirs(lab.folder, mode=0o700, exist_ok=True)
+    with _locked(lab):
+        if any(map(processes.running, lab.nodes())):
+            raise LabError(f"a lab is already up in {lab.folder}; stop it "
+                           "with hfi-lab down, or set HFI_LAB_DIR")
+        _clear(lab)
+        with _on_trial(undo=lambda: _clear(lab)) as lifeline:
+            config.save(lab)
+            yield ([Node(lab, index) for index in range(config.node_count)],
+                   lifeline)
 
 
 @contextmanager

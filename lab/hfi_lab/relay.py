@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import itertools
 import os
+import random
 import signal
 import socket
 import sys
@@ -29,7 +30,8 @@ class Relay:
     def __init__(self, guest: asyncio.StreamWriter) -> None:
         self.guest = guest
         self.clients: dict[int, asyncio.StreamWriter] = {}
-        self.channels = itertools.count(1)
+        # A restored guest may still run the commands of an earlier relay.
+        self.channels = itertools.count(random.randrange(2 ** 31))
 
     async def serve_client(self, reader: asyncio.StreamReader,
                            writer: asyncio.StreamWriter) -> None:

@@ -67,23 +67,35 @@ def _tell_all(nodes: list[Node], command: str) -> None:
         ask(node, command)
 
 
+def write(folder: Path, nodes: list[Node]) -> None:
+    """Write the nodes' state into the folder, and let them run on."""
+    # No packet is on its way once both ends have stopped.
+    _tell_all(nodes, "stop")
+    try:
+        _migrate("migrate", nodes, folder)
+    finally:
+        _tell_all(nodes, "migrate_cancel")
+        _tell_all(nodes, "cont")
+
+
+def move_out(folder: Path, node: Node) -> None:
+    """Write a node's state while it runs; it is left stopped."""
+    _migrate("migrate", [node], folder)
+
+
 def save(parts: Parts, config: Config, nodes: list[Node]) -> None:
     # A resumed lab would hide what this boot has logged.
     if any(os.path.getsize(node.path(QEMU_LOG)) for node in nodes):
         return
-    # No packet is on its way once both ends have stopped.
-    _tell_all(nodes, "stop")
     try:
         folder = cached(KIND, _ingredients(parts, config),
-                        lambda draft: _migrate("migrate", nodes, draft))
+                        lambda draft: write(draft, nodes))
     except (LabError, OSError) as error:
         say(f"no snapshot was saved: {error}")
-        _tell_all(nodes, "migrate_cancel")
     else:
         by_age = sorted(folder.parent.glob(f"{KIND}-*"), key=os.path.getmtime)
         for old in by_age[:-KEPT]:
             shutil.rmtree(old, ignore_errors=True)
-    _tell_all(nodes, "cont")
 
 
 def resume(folder: Path, nodes: list[Node]) -> None:
