@@ -82,16 +82,18 @@ static const MemoryRegionOps csr_ops = {
     .impl.max_access_size = CSR_BYTES,
 };
 
-void hfi1_chip_reset(Hfi1State *s, bool whole_card)
+void hfi1_chip_reset(Hfi1State *s, Hfi1ResetCause cause)
 {
-    trace_hfi1_reset(hfi_name(s), whole_card);
-    if (whole_card) {
+    trace_hfi1_reset(hfi_name(s), cause);
+    if (cause == HFI1_CARD_RESET) {
         csr_reset(&s->csrs, HFI1_RESET_ASIC);
     }
     hfi1_dc_reset(s);
     csr_reset(&s->csrs, HFI1_RESET_CORE);
     bitmap_zero(s->cce.vectors_due, HFI1_MSIX_VECTORS);
-    hfi1_qsfp_reset(s);
+    if (cause != HFI1_RETRAINING_RESET) {
+        hfi1_qsfp_reset(s);
+    }
     hfi1_pio_reset(s);
     hfi1_sdma_reset(s);
     hfi1_moderation_reset(s);

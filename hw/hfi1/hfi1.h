@@ -28,8 +28,15 @@ OBJECT_DECLARE_SIMPLE_TYPE(Hfi1State, HFI1)
 enum {
     HFI1_RESET_CORE,    /* any reset, function level included */
     HFI1_RESET_DC,      /* those, and CCE_DC_CTRL */
+    HFI1_RESET_QSFP,    /* any but retraining */
     HFI1_RESET_ASIC,    /* only a reset of the whole card */
 };
+
+typedef enum Hfi1ResetCause {
+    HFI1_CARD_RESET,
+    HFI1_FUNCTION_RESET,
+    HFI1_RETRAINING_RESET,  /* the bus reset of the Gen3 transition */
+} Hfi1ResetCause;
 
 typedef enum Hfi1Stepping { HFI1_STEPPING_A0, HFI1_STEPPING_B1 } Hfi1Stepping;
 
@@ -389,7 +396,7 @@ static inline void hfi1_count32(uint64_t *counter, unsigned amount)
 /* chip.c */
 void hfi1_chip_realize(Hfi1State *s);
 void hfi1_chip_unrealize(Hfi1State *s);
-void hfi1_chip_reset(Hfi1State *s, bool whole_card);
+void hfi1_chip_reset(Hfi1State *s, Hfi1ResetCause cause);
 void hfi1_chip_service(DeviceState *device);
 /* Ends each call into the card. It may be reset or gone afterwards. */
 void hfi1_chip_finish(Hfi1State *s);
@@ -407,8 +414,7 @@ extern const VMStateDescription vmstate_hfi1;
 /* pcie.c */
 bool hfi1_pcie_realize(Hfi1State *s, Error **errp);
 void hfi1_pcie_unrealize(Hfi1State *s);
-/* Returns whether the reset under way reaches the whole card. */
-bool hfi1_pcie_reset(Hfi1State *s);
+Hfi1ResetCause hfi1_pcie_reset(Hfi1State *s);
 
 /* cce.c */
 extern const CsrBlock hfi1_cce_csrs;

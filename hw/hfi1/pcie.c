@@ -230,7 +230,7 @@ static void retrain(Hfi1State *s)
     s->asic.pcie_host_cmd = 0;
 }
 
-bool hfi1_pcie_reset(Hfi1State *s)
+Hfi1ResetCause hfi1_pcie_reset(Hfi1State *s)
 {
     PCIDevice *dev = PCI_DEVICE(s);
     uint8_t *cap = dev->config + CAP_EXPRESS;
@@ -239,18 +239,18 @@ bool hfi1_pcie_reset(Hfi1State *s)
 
     pci_set_word(cap + PCI_EXP_DEVCTL, DEVCTL_RESET);
     if (is_flr) {
-        return false;
+        return HFI1_FUNCTION_RESET;
     }
     pci_set_word(cap + PCI_EXP_LNKCTL, 0);
     show_link_at_parent(dev, true);
     if ((s->asic.pcie_host_cmd & R_ASIC_PCIE_SD_HOST_CMD_SBR_MODE_MASK) &&
         is_secondary_bus_reset(dev)) {
         retrain(s);
-        return false;
+        return HFI1_RETRAINING_RESET;
     }
     set_link_speed(dev, s->initial_speed);
     pci_set_word_by_mask(cap + PCI_EXP_LNKCTL2, PCI_EXP_LNKCTL2_TLS,
                          s->initial_speed);
     memset(dev->config + PORT_LOGIC, 0, PORT_LOGIC_END - PORT_LOGIC);
-    return true;
+    return HFI1_CARD_RESET;
 }

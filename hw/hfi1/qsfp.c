@@ -83,7 +83,7 @@ static const CsrInfo cage_rows[] = {
 };
 
 const CsrBlock hfi1_qsfp_csrs = {
-    cage_rows,
+    cage_rows, HFI1_RESET_QSFP,
     .units = HFI1_QSFP_CAGES,
     .addr_stride = HFI1_QSFP_STRIDE,
     .field_stride = sizeof(Hfi1QsfpCage),
@@ -93,6 +93,7 @@ void hfi1_qsfp_reset(Hfi1State *s)
 {
     I2CBus *bus = s->qsfp.i2c.bus;
 
+    csr_reset(&s->csrs, HFI1_RESET_QSFP);
     i2c_end_transfer(bus);
     s->qsfp.i2c = (bitbang_i2c_interface) { .current_addr = NO_TRANSFER };
     bitbang_i2c_init(&s->qsfp.i2c, bus);
