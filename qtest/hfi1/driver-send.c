@@ -118,9 +118,9 @@ void sdma_enable(SdmaRing *ring)
     unsigned i = ring->index;
 
     ring->queued = 0;
-    hfi1_write(hfi, UNIT_CSR(SEND_DMA_LEN_GEN, i), SDMA_RING_SIZE);
+    hfi1_write(hfi, UNIT_CSR(SEND_DMA_LEN_GEN, i), ring->size);
     hfi1_write(hfi, UNIT_CSR(SEND_DMA_LEN_GEN, i),
-               SDMA_RING_SIZE | R_SEND_DMA_LEN_GEN_CHECK_GENERATION_MASK);
+               ring->size | R_SEND_DMA_LEN_GEN_CHECK_GENERATION_MASK);
     sdma_write_tail(ring);
     hfi1_write(hfi, UNIT_CSR(SEND_DMA_CTRL, i),
                R_SEND_DMA_CTRL_ENABLE_MASK | R_SEND_DMA_CTRL_INT_ENABLE_MASK);
@@ -153,8 +153,9 @@ void sdma_start(Hfi1 *hfi, SdmaRing *ring)
     unsigned i = ring->index;
 
     ring->hfi = hfi;
+    ring->size = ring->size ?: SDMA_RING_SIZE;
     ring->descriptors = machine_alloc(machine,
-                                      SDMA_RING_SIZE * HFI1_SDMA_DESC_BYTES);
+                                      ring->size * HFI1_SDMA_DESC_BYTES);
     ring->head = machine_alloc(machine, sizeof(*ring->head));
     hfi1_write(hfi, UNIT_CSR(SEND_DMA_CTRL, i), 0);
     hfi1_write(hfi, UNIT_CSR(SEND_DMA_BASE_ADDR, i),
@@ -186,7 +187,7 @@ uint64_t sdma_stage(SdmaRing *ring, uint64_t pbc, const Packet *packet)
 
 void sdma_queue_raw(SdmaRing *ring, uint64_t word0, uint64_t word1)
 {
-    uint64_t *descriptor = ring->descriptors[ring->queued++ % SDMA_RING_SIZE];
+    uint64_t *descriptor = ring->descriptors[ring->queued++ % ring->size];
 
     descriptor[0] = word0;
     descriptor[1] = word1;
@@ -197,13 +198,13 @@ void sdma_queue(SdmaRing *ring, uint64_t address, size_t bytes, uint64_t flags,
 {
     sdma_queue_raw(ring, address | IN_FIELD(SDMA_DESC0, BYTES, bytes) | flags,
                    word1 | IN_FIELD(SDMA_DESC1, GENERATION,
-                                    ring->queued / SDMA_RING_SIZE));
+                                    ring->queued / ring->size));
 }
 
 void sdma_write_tail(SdmaRing *ring)
 {
     hfi1_write(ring->hfi, UNIT_CSR(SEND_DMA_TAIL, ring->index),
-               ring->queued % SDMA_RING_SIZE);
+               ring->queued % ring->size);
 }
 
 void sdma_send_with_pbc(SdmaRing *ring, uint64_t pbc, const Packet *packet)
@@ -226,5 +227,5 @@ unsigned sdma_head(SdmaRing *ring)
 
 void sdma_wait_idle(SdmaRing *ring)
 {
-    WAIT_FOR(sdma_head(ring) == ring->queued % SDMA_RING_SIZE);
+    WAIT_FOR(sdma_head(ring) == ring->queued % ring->size);
 }

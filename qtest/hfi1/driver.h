@@ -32,6 +32,7 @@ typedef struct SendContext {
 
 typedef struct SdmaRing {
     unsigned index;
+    unsigned size;          /* 0 means SDMA_RING_SIZE */
 
     Hfi1 *hfi;
     unsigned queued;        /* descriptors since it was started */
@@ -81,6 +82,9 @@ typedef struct Hfi1Test {
     PeerTransport transport;
     const char *properties;     /* for -device, after a comma */
 } Hfi1Test;
+
+/* Settings without the bell's thread, whose timeout would hide a lost call. */
+#define NO_WAKE_UPS .transport = PEER_STREAM, .properties = "shm=off"
 
 /* Runs a test on "hfi0" in a new QEMU, cabled to a mock peer. */
 #define hfi1_add_test(path, ...) \

@@ -292,6 +292,21 @@ static void test_back_pressure(Hfi1 *hfi)
     sdma_wait_idle(ring);
 }
 
+static void test_engines_take_turns(Hfi1 *hfi)
+{
+    const Packet *packet = PACKET(.payload_bytes = TEST_MTU);
+    SdmaRing *busy = &hfi->sdma[0], *other = &hfi->sdma[ENGINE];
+
+    fill_lane(busy, packet);
+    sdma_send(busy, packet);
+    sdma_send(other, packet);
+    for (unsigned i = 0; i < 2; i++) {
+        peer_expect(hfi->peer, packet);
+        settle();
+    }
+    g_assert_cmpuint(sdma_head(other), ==, 1);
+}
+
 static void test_link_down_ends_stall(Hfi1 *hfi)
 {
     SdmaRing *ring = &hfi->sdma[ENGINE];
@@ -317,6 +332,7 @@ int main(int argc, char **argv)
                   .transport = PEER_SHARED_BELL);
     hfi1_add_test("/egress/back-pressure/stream", test_back_pressure,
                   .transport = PEER_STREAM);
+    hfi1_add_test("/egress/engines-take-turns", test_engines_take_turns);
     hfi1_add_test("/egress/link-down-ends-stall", test_link_down_ends_stall);
     hfi1_add_test("/egress/unsupported-vl", test_unsupported_vl);
     return g_test_run();

@@ -41,7 +41,8 @@ static void test_mid_send(Hfi1 *hfi)
     const size_t rest = HFI1_PBC_BYTES + by_sdma->length - HEADER;
     SdmaRing *ring = &hfi->sdma[3];
     uint64_t data = sdma_stage(ring, hfi1_pbc(by_sdma), by_sdma);
-    SendContext *sc = &hfi->pio;
+    const Packet *stalled = PACKET(.sc = 2);
+    SendContext *sc = &hfi->pio, other = { 0, sc->depth, sc->depth };
 
     /* Rings and generations are away from their start. */
     hfi1_check_traffic(hfi);
@@ -50,6 +51,9 @@ static void test_mid_send(Hfi1 *hfi)
         peer_expect(hfi->peer, by_pio);
     }
     pio_write_block(sc, sc->filled, hfi1_pbc(by_pio), by_pio, 0);
+    pio_start(hfi, &other);
+    hfi1_write(hfi, ARRAY_CSR(SEND_CM_CREDIT_VL, stalled->sc), 0);
+    pio_send(&other, stalled);
 
     /* A saved header, and a packet that waits for credit and uses it. */
     sdma_queue(ring, data, HEADER, SDMA_FIRST,
@@ -67,6 +71,7 @@ static void test_mid_send(Hfi1 *hfi)
     migrate(hfi);
     peer_expect_nothing(hfi->peer);
     hfi1_link_activate(hfi);
+    peer_expect(hfi->peer, stalled);
     peer_expect(hfi->peer, by_sdma);
     pio_write_block(sc, sc->filled, hfi1_pbc(by_pio), by_pio, 1);
     peer_expect(hfi->peer, by_pio);

@@ -135,7 +135,8 @@ static void reset_machine(Hfi1 *hfi)
 
 static void test_machine_reset(Hfi1 *hfi)
 {
-    hfi1_write(hfi, A_ASIC_CFG_SCRATCH, MARK);
+    /* It must not be taken for the bus reset that the card expects. */
+    arm_retraining(hfi);
     reset_machine(hfi);
     assert_csr(hfi, A_ASIC_CFG_SCRATCH, 0);
     WAIT_FOR(!link_is_up(&hfi->peer->cable.link));

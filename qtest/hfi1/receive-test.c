@@ -82,6 +82,33 @@ static void test_eager_packing(Hfi1 *hfi)
     }
 }
 
+static void test_context_limits_buffers(Hfi1 *hfi)
+{
+    hfi1_modify(hfi, UNIT_CSR(RCV_CTXT_CTRL, hfi->verbs.index),
+                R_RCV_CTXT_CTRL_EGR_BUF_SIZE_MASK,
+                IN_FIELD(RCV_CTXT_CTRL, EGR_BUF_SIZE, 1));
+    check_placed(&hfi->verbs, PAGE, 0, 0);
+    check_placed(&hfi->verbs, 4, 1, 0);
+}
+
+/* The model takes these in several turns, with no more doorbells. */
+static void test_long_batch(Hfi1 *hfi)
+{
+    const Packet *packet = PACKET();
+    unsigned sent = 0;
+
+    configure(hfi, 0, 32);
+    machine_pause(hfi->machine);
+    while (peer_try_send(hfi->peer, packet)) {
+        sent++;
+    }
+    settle();
+    machine_resume(hfi->machine);
+    WAIT_FOR(hfi1_read(hfi, A_DCC_PRF_PORT_RCV_PKTS_CNT) == sent);
+    assert_csr(hfi, UNIT_CSR(RCV_HDR_OVFL_CNT, hfi->verbs.index),
+               sent - (QUEUE_ENTRIES - 1));
+}
+
 static void test_bad_setup(Hfi1 *hfi)
 {
     ReceiveQueue *queue = configure(hfi, 0, 32);
@@ -247,6 +274,9 @@ int main(int argc, char **argv)
     hfi1_add_test("/receive/sequence-wrap", test_sequence_wrap);
     hfi1_add_test("/receive/dma-tail", test_dma_tail);
     hfi1_add_test("/receive/eager-packing", test_eager_packing);
+    hfi1_add_test("/receive/context-limits-buffers",
+                  test_context_limits_buffers);
+    hfi1_add_test("/receive/long-batch", test_long_batch, NO_WAKE_UPS);
     hfi1_add_test("/receive/bad-setup", test_bad_setup);
     hfi1_add_test("/receive/header-queue-full/drops",
                   test_header_queue_full_drops);

@@ -77,6 +77,25 @@ static void test_fragments_and_wrap(Hfi1 *hfi)
     g_assert_cmpuint(*ring->head, ==, 0);
 }
 
+/* The model sends this in several turns, with no more help from the driver. */
+static void test_long_batch(Hfi1 *hfi)
+{
+    SdmaRing ring = { ENGINE, .size = 2048 };
+    const Packet *packet = PACKET();
+    uint64_t data;
+
+    sdma_start(hfi, &ring);
+    data = stage(&ring, packet);
+    while (ring.queued < ring.size - 1) {
+        sdma_queue(&ring, data, staged_bytes(packet), WHOLE, 0);
+    }
+    sdma_write_tail(&ring);
+    sdma_wait_idle(&ring);
+    for (unsigned i = 0; i < ring.queued; i++) {
+        peer_expect(hfi->peer, packet);
+    }
+}
+
 static void test_waits_for_work(Hfi1 *hfi)
 {
     const uint64_t ctrl = UNIT_CSR(SEND_DMA_CTRL, ENGINE);
@@ -298,9 +317,11 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     hfi1_add_test("/sdma/every-engine", test_every_engine);
     hfi1_add_test("/sdma/fragments-and-wrap", test_fragments_and_wrap);
+    hfi1_add_test("/sdma/long-batch", test_long_batch, NO_WAKE_UPS);
     hfi1_add_test("/sdma/waits-for-work", test_waits_for_work);
     hfi1_add_test("/sdma/interrupts", test_interrupts);
-    hfi1_add_test("/sdma/idle-after-bursts", test_idle_after_bursts);
+    hfi1_add_test("/sdma/idle-after-bursts", test_idle_after_bursts,
+                  .transport = PEER_STREAM);
     hfi1_add_test("/sdma/halts", test_halts);
     hfi1_add_test("/sdma/header-generation", test_header_generation);
     hfi1_add_test("/sdma/header-generation-halts",
