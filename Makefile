@@ -4,8 +4,10 @@
 
 BUILD ?= build
 PACKAGES = scripts/build-packages.txt lab/host-packages.txt
+PYTEST = HFI_BUILD="$(BUILD)" /usr/bin/python3 -m pytest -p no:cacheprovider
 
-.PHONY: all compile demo check lint qtest bench clean check-packages
+.PHONY: all compile demo check lint qtest bench slow-tests coverage clean \
+	check-packages
 
 all: compile
 	@"$(BUILD)/hfi-lab" image
@@ -29,6 +31,14 @@ qtest: compile
 
 bench: all
 	@"$(BUILD)/hfi-lab" bench
+
+slow-tests: check-packages all
+	@$(PYTEST) guest-tests/slow
+
+coverage: check-packages all
+	@$(PYTEST) guest-tests guest-tests/slow/test_rdma_core.py --kernel 6.12 \
+		-k 'not (test_failures or test_lab or test_snapshots)' \
+		--driver-coverage="$(BUILD)/driver-coverage.txt"
 
 check-packages:
 	@scripts/install-packages $(PACKAGES) scripts/check-packages.txt

@@ -3,20 +3,46 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("counters", "harness", "logs", "traffic")
 
+from driver_coverage import Coverage, CoveredLab  # noqa: E402
 from harness import KERNELS, Lab  # noqa: E402
 from logs import assert_quiet  # noqa: E402
+
+COVERAGE = Coverage()
+
+# Its tests run only when the folder is named.
+collect_ignore = ["slow"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kernel", action="append", choices=KERNELS,
+                     help="test on this kernel only")
+    parser.addoption("--driver-coverage", type=Path, metavar="FILE",
+                     help="list the functions of hfi1 that ran and did not")
+
+
+def pytest_generate_tests(metafunc):
+    if "kernel" in metafunc.fixturenames:
+        metafunc.parametrize("kernel",
+                             metafunc.config.getoption("kernel") or KERNELS)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if path := config.getoption("driver_coverage"):
+        COVERAGE.write(path)
+        terminalreporter.write_line(f"{COVERAGE}; {path} lists them")
 
 
 class SharedLab:
     """Boots when first wanted, and again after a test has failed in it."""
 
-    def __init__(self, folders, *options):
-        self.folders = folders
+    def __init__(self, make_lab, *options):
+        self.make_lab = make_lab
         self.options = options
         self.running = ExitStack()
         self.lab = None
@@ -24,16 +50,13 @@ class SharedLab:
     def lend(self, session):
         if not self.lab:
             self.lab = self.running.enter_context(
-                Lab(self.folders.mktemp("lab")).up(*self.options))
-        failures, sound = session.testsfailed, False
-        try:
-            yield self.lab
-            if session.testsfailed == failures:
-                assert_quiet(self.lab)
-                sound = True
-        finally:
-            if not sound:
-                self.close()
+                self.make_lab().up(*self.options))
+        failures = session.testsfailed
+        yield self.lab
+        if session.testsfailed == failures:
+            assert_quiet(self.lab)
+        else:
+            self.close()
 
     def close(self):
         self.lab = None
@@ -41,22 +64,28 @@ class SharedLab:
 
 
 @pytest.fixture(scope="session")
-def shared_labs(tmp_path_factory):
+def make_lab(pytestconfig, tmp_path_factory):
+    def make():
+        folder = tmp_path_factory.mktemp("lab") / "state"
+        if pytestconfig.getoption("driver_coverage"):
+            return CoveredLab(folder, COVERAGE)
+        return Lab(folder)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def shared_labs(make_lab):
     """A function from the options of "up" to the lab that has them."""
     labs = {}
     with ExitStack() as stack:
         def find(*options):
             if options not in labs:
-                labs[options] = SharedLab(tmp_path_factory, *options)
+                labs[options] = SharedLab(make_lab, *options)
                 stack.callback(labs[options].close)
             return labs[options]
 
         yield find
-
-
-@pytest.fixture(params=KERNELS)
-def kernel(request):
-    return request.param
 
 
 @pytest.fixture
@@ -72,8 +101,21 @@ def any_lab(request, shared_labs):
 
 
 @pytest.fixture
-def new_lab(tmp_path):
+def spare_lab(request, shared_labs):
+    """A lab for tests that each start by loading the driver their own way."""
+    # With AHG, the driver counts on Debian's default of zeroed allocations.
+    yield from shared_labs("--no-sm", "--append",
+                           "init_on_alloc=1").lend(request.session)
+
+
+@pytest.fixture
+def rxe_lab(request, shared_labs):
+    yield from shared_labs("--card", "rxe").lend(request.session)
+
+
+@pytest.fixture
+def new_lab(make_lab):
     """A lab of the test's own, which is not up yet."""
-    lab = Lab(tmp_path / "lab")
+    lab = make_lab()
     yield lab
     lab.check("down")

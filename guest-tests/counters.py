@@ -9,6 +9,8 @@ from contextlib import AbstractContextManager, contextmanager
 
 from harness import Lab
 
+DEBUGFS = "/sys/kernel/debug/hfi1/hfi1_0"
+
 Rise = AbstractContextManager[Counter[str]]
 
 
@@ -23,6 +25,16 @@ def sysfs_counters(lab: Lab, node: str,
     return named_numbers(
         lab.sh(node, f"cd /sys/class/infiniband/{device}/ports/1/counters; "
                "grep . *"), r"^(\w+):(\d+)$")
+
+
+def debugfs(lab: Lab, node: str, name: str) -> str:
+    return lab.exec(node, "cat", f"{DEBUGFS}/{name}")
+
+
+def opcodes_received(lab: Lab, node: str) -> Rise:
+    """Watch the packets that the driver has handled, by opcode in hex."""
+    return _rise(lambda: named_numbers(debugfs(lab, node, "opcode_stats"),
+                                       r"^(\w\w) (\d+)/"))
 
 
 @contextmanager
@@ -41,4 +53,4 @@ def counting(lab: Lab, node: str, device: str = "hfi1_0") -> Rise:
 
 def statistics(lab: Lab, node: str) -> Rise:
     """Watch how often the model takes each of its paths."""
-    return _rise(lambda: lab.card_property(node, "statistics"))
+    return _rise(lambda: dict(lab.card_property(node, "statistics")))

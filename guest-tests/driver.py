@@ -2,9 +2,14 @@
 #
 # SPDX-License-Identifier: GPL-2.0-or-later
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 from harness import NODES, Lab
+
+SM_CONFIG = "/etc/opa-fm/lab.xml"
+LOOPBACK_SM = "0,/<Sm>/s||&<LoopbackMode>1</LoopbackMode>|"
 
 
 def unload(lab: Lab, node: str) -> None:
@@ -36,3 +41,11 @@ def reload_everywhere(lab: Lab, *parameters: str) -> None:
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda node: load(lab, node, *parameters), NODES))
     wait_for_active(lab)
+
+
+@contextmanager
+def sm_setting(lab: Lab, sed_script: str) -> Iterator[None]:
+    """Edit the subnet manager's settings, for when it next starts."""
+    lab.exec("n0", "sed", "--in-place=.orig", sed_script, SM_CONFIG)
+    yield
+    lab.exec("n0", "mv", f"{SM_CONFIG}.orig", SM_CONFIG)

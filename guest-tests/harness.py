@@ -64,7 +64,7 @@ class Lab:
     def up(self, *options: str) -> Iterator["Lab"]:
         try:
             # Long enough to build the image, should it not be in the cache
-            self.check("up", *options, timeout=600)
+            self.check("up", "--cold", *options, timeout=600)
             yield self
         finally:
             self.check("down")
@@ -78,10 +78,20 @@ class Lab:
     def states(self) -> list[str]:
         return [port["state"] for port in self.ports()]
 
-    def card_property(self, node: str, name: str, card: str = "hfi0") -> Any:
+    def qmp(self, node: str, command: str, **arguments: object) -> Any:
         return json.loads(self.check("qmp", node, json.dumps({
-            "execute": "qom-get",
-            "arguments": {"path": card, "property": name}})))["return"]
+            "execute": command, "arguments": arguments})))["return"]
+
+    def card_property(self, node: str, name: str) -> Any:
+        return self.qmp(node, "qom-get", path="hfi0", property=name)
+
+    def install(self, node: str, program: Path) -> None:
+        """Copy a program of the host's into the node's PATH."""
+        with (open(program, "rb") as content,
+              self.start("exec", node, "--", "install", "/dev/stdin",
+                         f"/usr/local/bin/{program.name}",
+                         stdin=content) as process):
+            output_of(finish(process))
 
     def log(self, node: str, name: str) -> str:
         return (self.folder / node / name).read_text()

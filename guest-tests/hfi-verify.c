@@ -28,10 +28,18 @@
 #define GUARD_BYTE      0xa5
 #define GRH_SIZE        40
 #define PORT            1
-#define ROCE_IPV4_GID   1
+#define PAGE            4096
 #define QKEY            0x11111111
 #define READS_IN_FLIGHT 16
-#define PATIENCE_S      30
+#define PATIENCE_S      100
+
+/* What a port with no 16-bit LID goes by: its IPv4 address or extended LID */
+#define ROUTING_GID     1
+
+/* As powers of two times 4 us: 17 s, and hours */
+#define TIMEOUT_LOSSLESS    22
+#define MAX_TIMEOUT         31
+#define MAX_RETRIES         7
 
 typedef struct Operation {
     const char *name;
@@ -61,6 +69,7 @@ typedef struct Address {
 typedef struct Endpoint {
     const Operation *op;
     bool is_sink;
+    uint8_t retry_timeout;  /* 0 unless the link may drop packets */
     struct ibv_port_attr port;
     struct ibv_cq *cq;
     struct ibv_qp *qp;
@@ -124,18 +133,25 @@ static uint32_t awkward_size(uint32_t max_size)
 }
 
 /* Plan as many of the wanted messages as fit the arena; return how many. */
-static int plan_batch(Message *batch, int wanted, uint32_t max_size)
+static int plan_batch(Message *batch, int wanted, uint32_t max_size,
+                      bool whole_pages)
 {
     uint32_t end = GRH_SIZE;
     int count = 0;
 
-    while (count < wanted && end + max_size + 2 * MAX_GAP <= BUFFER_SIZE) {
+    while (count < wanted && end + max_size + 3 * PAGE <= BUFFER_SIZE) {
         Message *msg = &batch[count++];
 
         msg->size = awkward_size(max_size);
         msg->from = random_below(BUFFER_SIZE - msg->size);
         msg->to = end + 1 + random_below(MAX_GAP);
         msg->split = msg->size && random_below(2) ? random_below(msg->size) : 0;
+        if (whole_pages) {
+            msg->size = roundup(msg->size, PAGE);
+            msg->from -= msg->from % PAGE;
+            msg->to = roundup(msg->to, PAGE);
+            msg->split = 0;
+        }
         end = msg->to + msg->size;
     }
     return count;
@@ -172,7 +188,7 @@ static void create_endpoint(Endpoint *ep, const char *device, uint64_t seed)
 {
     struct ibv_context *context = open_device(device);
     struct ibv_pd *pd = need(ibv_alloc_pd(context), "allocate a PD");
-    uint64_t *pool = need(malloc(BUFFER_SIZE), "malloc");
+    uint64_t *pool = need(aligned_alloc(PAGE, BUFFER_SIZE), "allocate");
     struct ibv_qp_init_attr attr = {
         .qp_type = ep->op->type,
         .cap = { .max_send_wr = BATCH, .max_send_sge = 2,
@@ -184,7 +200,7 @@ static void create_endpoint(Endpoint *ep, const char *device, uint64_t seed)
         pool[i] = next_random(&seed);
     }
     ep->pool = (uint8_t *)pool;
-    ep->arena = need(malloc(BUFFER_SIZE), "malloc");
+    ep->arena = need(aligned_alloc(PAGE, BUFFER_SIZE), "allocate");
     ep->mr = need(ibv_reg_mr(pd, ep->is_sink ? ep->arena : ep->pool,
                              BUFFER_SIZE,
                              IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
@@ -197,7 +213,7 @@ static void create_endpoint(Endpoint *ep, const char *device, uint64_t seed)
 
 static struct ibv_ah_attr find_peer(Endpoint *ep)
 {
-    bool roce = ep->port.link_layer == IBV_LINK_LAYER_ETHERNET;
+    uint8_t gid_index = ep->port.lid ? 0 : ROUTING_GID;
     Address self = {
         .buffer = (uintptr_t)ep->mr->addr,
         .rkey = ep->mr->rkey,
@@ -205,16 +221,15 @@ static struct ibv_ah_attr find_peer(Endpoint *ep)
         .lid = ep->port.lid,
     };
 
-    if (roce && ibv_query_gid(ep->qp->context, PORT, ROCE_IPV4_GID,
-                              &self.gid)) {
+    if (ibv_query_gid(ep->qp->context, PORT, gid_index, &self.gid)) {
         err(EXIT_FAILURE, "query the GID");
     }
     exchange(&self, &ep->peer, sizeof(self));
     return (struct ibv_ah_attr) {
         .dlid = ep->peer.lid,
         .port_num = PORT,
-        .is_global = roce,
-        .grh = { .dgid = ep->peer.gid, .sgid_index = roce ? ROCE_IPV4_GID : 0,
+        .is_global = !ep->peer.lid,
+        .grh = { .dgid = ep->peer.gid, .sgid_index = gid_index,
                  .hop_limit = 1 },
     };
 }
@@ -231,8 +246,9 @@ static void connect_endpoint(Endpoint *ep)
         .dest_qp_num = ep->peer.qpn,
         .max_dest_rd_atomic = READS_IN_FLIGHT,
         .max_rd_atomic = READS_IN_FLIGHT,
-        /* 17 s and no retries: a lost packet must not go unnoticed. */
-        .timeout = 22,
+        /* Unless it is expected, a lost packet must not go unnoticed. */
+        .timeout = ep->retry_timeout ?: TIMEOUT_LOSSLESS,
+        .retry_cnt = ep->retry_timeout ? MAX_RETRIES : 0,
     };
     int init = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT;
     int ready_to_receive = IBV_QP_STATE;
@@ -393,8 +409,12 @@ static void run_batch(const Endpoint *ep, const Message *batch, int count)
 
 static _Noreturn void usage(void)
 {
-    errx(2, "usage: [-d DEVICE] [-s SEED] source|sink OPERATION COUNT MAX_SIZE"
-         "\nOPERATION: rc-send rc-write rc-read uc-send uc-write ud-send");
+    errx(2, "usage: [OPTION...] source|sink OPERATION COUNT MAX_SIZE\n"
+         "OPERATION: rc-send rc-write rc-read uc-send uc-write ud-send\n"
+         "  -d DEVICE  the RDMA device, if not the first\n"
+         "  -l N       the link is lossy: RC retries after 4 us << N\n"
+         "  -p         move whole pages, as TID RDMA needs\n"
+         "  -s SEED    of the data");
 }
 
 static const Operation *find_operation(const char *name)
@@ -425,11 +445,16 @@ int main(int argc, char **argv)
     const char *device = NULL;
     uint32_t seed = 1, count, max_size;
     uint64_t bytes = 0, packets = 0;
+    bool whole_pages = false;
     int option;
 
-    while ((option = getopt(argc, argv, "d:s:")) != -1) {
+    while ((option = getopt(argc, argv, "d:l:ps:")) != -1) {
         if (option == 'd') {
             device = optarg;
+        } else if (option == 'l') {
+            ep.retry_timeout = parse_number(optarg, MAX_TIMEOUT);
+        } else if (option == 'p') {
+            whole_pages = true;
         } else if (option == 's') {
             seed = parse_number(optarg, UINT32_MAX);
         } else {
@@ -453,7 +478,8 @@ int main(int argc, char **argv)
     for (uint32_t left = count; left;) {
         uint32_t mtu = 128u << ep.port.active_mtu;
         Message batch[BATCH];
-        int planned = plan_batch(batch, MIN(left, BATCH), max_size);
+        int planned = plan_batch(batch, MIN(left, BATCH), max_size,
+                                 whole_pages);
 
         run_batch(&ep, batch, planned);
         for (int i = 0; i < planned; i++) {

@@ -12,19 +12,30 @@ TROUBLE = re.compile(r"time.?out|timed out|error|fail|unable|unexpected|"
 
 HARMLESS = re.compile("|".join((
     # The driver says these of a real card too; the last, on a single CPU.
+    r"unlocked secondary bus reset via: do_pcie_gen3_transition",
     r"SubnSet\(OPA_PortInfo\) smlid",
     r"too large for completion vector affinity",
+    # A flaw in the driver's debugfs code
+    r"buggy .next function _ctx_stats_seq_next",
+    # IPoIB polls on after it has rescheduled itself.
+    r"ib0: Budget exhausted after napi rescheduled",
     # The host was busy.
     r"hrtimer: interrupt took",
     r"workqueue: \w+ (\[\w+\] )?hogged CPU",
 )))
 
+# Linux 6.1 warns of rdmavt's own memcpy, before any hardware is involved.
+FALSE_ALARM = re.compile(
+    r"^.*cut here.*\n.*field-spanning write .* at drivers/infiniband/sw/rdmavt"
+    r"(.*\n)*?.*end trace.*\n", re.MULTILINE)
+
 
 def kernel_complaints(lab: Lab, node: str) -> list[str]:
     after_start_up = lab.exec(node, "dmesg", "--raw").rpartition(
         "Run /init as init process")[2]
-    return [text for level, text
-            in re.findall(r"^<(\d+)>(.*)$", after_start_up, re.MULTILINE)
+    lines = re.findall(r"^<(\d+)>(.*)$", FALSE_ALARM.sub("", after_start_up),
+                       re.MULTILINE)
+    return [text for level, text in lines
             if (int(level) <= WARNING_LEVEL or TROUBLE.search(text))
             and not HARMLESS.search(text)
             and text not in lab.expected_complaints]
@@ -39,7 +50,13 @@ def expect_complaint(lab: Lab, node: str, pattern: str) -> None:
 
 
 def assert_quiet(lab: Lab) -> None:
+    """Fail if there is a new complaint; a shared lab's are reported once."""
+    report = ""
     for node in lab.nodes():
-        assert kernel_complaints(lab, node) == [], node
-        assert lab.log(node, "qemu.log") == "", node
-        assert lab.log(node, "stderr.log") == "", node
+        of_qemu = lab.log(node, "qemu.log") + lab.log(node, "stderr.log")
+        for line in kernel_complaints(lab, node) + of_qemu.splitlines():
+            if line not in lab.expected_complaints:
+                lab.expected_complaints.add(line)
+                report += f"\n{node}: {line}"
+    if report:
+        raise AssertionError("the logs are not quiet:" + report)

@@ -2,8 +2,6 @@
 #
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-import json
-
 import pytest
 from counters import counting
 from logs import assert_quiet
@@ -13,9 +11,8 @@ MIB = 1024 * 1024
 
 
 def cable_address(lab):
-    reply = json.loads(lab.check("qmp", "n0", '{"execute": "query-chardev"}'))
     return {chardev["label"]: chardev["filename"]
-            for chardev in reply["return"]}.get("cable")
+            for chardev in lab.qmp("n0", "query-chardev")}.get("cable")
 
 
 def test_the_default_cable_is_shared_memory(any_lab):

@@ -11,7 +11,7 @@ from harness import BUILD, finish, wait_until
 
 
 def assert_up_fails(lab, message, *options):
-    result = lab.run("up", *options)
+    result = lab.run("up", "--cold", *options)
     assert result.returncode == 1
     errors = re.sub(r"(?m)^hfi-lab: +[\d.]+ s .*\n", "", result.stderr)
     assert errors.startswith("hfi-lab: ") and errors.count("hfi-lab: ") == 1
@@ -38,9 +38,8 @@ def test_bad_option(new_lab, options, message):
 
 
 def test_failed_boot(new_lab):
-    errors = assert_up_fails(
-        new_lab, "Kernel panic", "--qemu-arg=-append",
-        "--qemu-arg=console=ttyS0 quiet panic=-1 rdinit=/absent")
+    errors = assert_up_fails(new_lab, "Kernel panic", "--append",
+                             "rdinit=/absent")
     assert re.search(r"while booting, n[01] stopped", errors)
     assert f"its logs are in {new_lab.folder}" in errors
 

@@ -119,11 +119,10 @@ def test_options_and_awkward_paths(tmp_path):
     lab.check("down")
 
 
-def test_soft_roce(new_lab):
-    with new_lab.up("--card", "rxe") as lab:
-        assert_data_flows(lab)
-        assert [(port["device"], port["received_packets"] > 100)
-                for port in lab.ports()] == [("rxe0", True)] * 2
+def test_soft_roce(rxe_lab):
+    assert_data_flows(rxe_lab)
+    assert [(port["device"], port["received_packets"] > 100)
+            for port in rxe_lab.ports()] == [("rxe0", True)] * 2
 
 
 def test_demo(new_lab, tmp_path):

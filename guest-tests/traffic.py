@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from harness import BUILD, NODES, Lab, Result, finish, output_of
 
 PINGPONG_PORT = PERFTEST_PORT = 18515
+VERIFIER, VERIFIER_PORT = BUILD / "guest-tests/hfi-verify", 5001
 
 # On one vCPU, a tool that polls would starve the kernel's own work.
 IDLE_PRIORITY = ("chrt", "--idle", "0")
@@ -41,19 +42,11 @@ class Verified:
     bytes: int
 
 
-def install_verifier(lab: Lab, node: str) -> None:
-    script = "install /dev/stdin /usr/local/bin/hfi-verify"
-    with (open(BUILD / "guest-tests/hfi-verify", "rb") as program,
-          lab.start("exec", node, "--", *script.split(),
-                    stdin=program) as process):
-        output_of(finish(process))
-
-
 def run_verifier(lab: Lab, source: list[str], sink: list[str],
                  *arguments: str) -> tuple[Result, Result]:
     """Run both ends, each given as its node and then its own options."""
     def command(node: str, *options: str) -> list[str]:
-        install_verifier(lab, node)
+        lab.install(node, VERIFIER)
         return ["exec", node, "--", "hfi-verify", *options, *arguments]
 
     commands = command(*source, "source"), command(*sink, "sink")
@@ -67,15 +60,45 @@ def run_verifier(lab: Lab, source: list[str], sink: list[str],
 
 
 def verify(lab: Lab, operation: str, count: int, max_size: int,
-           source: str = "n1", sink: str = "n0") -> Verified:
+           source: str = "n1", sink: str = "n0",
+           options: str = "") -> Verified:
     """Move messages and compare every byte. An end is "NODE [OPTION...]"."""
-    sent, checked = run_verifier(lab, source.split(), sink.split(), operation,
-                                 str(count), str(max_size))
+    sent, checked = run_verifier(
+        lab, f"{source} {options}".split(), f"{sink} {options}".split(),
+        operation, str(count), str(max_size))
     assert sent.returncode == checked.returncode == 0, (
         f"source: {sent.stderr}\nsink: {checked.stderr}")
     verified = Verified(*map(int, re.findall(r"\d+", checked.stderr)))
     assert verified.messages == count
     return verified
+
+
+def start_detached(lab: Lab, node: str, name: str, script: str) -> None:
+    """Start a job that needs no connection to the host."""
+    lab.sh(node, f"rm -f /tmp/{name}.status; (set +e; ({script}); "
+           f"echo $? >/tmp/{name}.status) </dev/null >/tmp/{name}.log 2>&1 &")
+
+
+def await_detached(lab: Lab, node: str, name: str) -> str:
+    """Return the job's output; it has to succeed."""
+    return lab.sh(node, f"until [ -s /tmp/{name}.status ]; do sleep 0.2; done"
+                  f"; cat /tmp/{name}.log; exit $(cat /tmp/{name}.status)")
+
+
+def start_verifier(lab: Lab, arguments: str) -> None:
+    """Detach the jobs "sink" on n0 and "source" on n1, joined by IPoIB."""
+    for node in NODES:
+        lab.install(node, VERIFIER)
+    start_detached(lab, "n0", "sink", f"busybox nc -l -p {VERIFIER_PORT} "
+                   f"-e hfi-verify sink {arguments}")
+    lab.exec("n0", "hfi-node", "wait-listen", str(VERIFIER_PORT))
+    start_detached(lab, "n1", "source", f"busybox nc n0 {VERIFIER_PORT} "
+                   f"-e hfi-verify source {arguments}")
+
+
+def await_verifier(lab: Lab) -> None:
+    assert await_detached(lab, "n0", "sink").startswith("verified ")
+    await_detached(lab, "n1", "source")
 
 
 def assert_data_flows(lab: Lab, ends: tuple[str, str] = NODES) -> None:

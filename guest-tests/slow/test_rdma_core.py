@@ -1,0 +1,30 @@
+# rdma-core's own Python suite.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+import re
+
+from counters import statistics
+from driver import LOOPBACK_SM, load, sm_setting, unload
+
+# The rest are for other vendors' cards, or for verbs that hfi1 lacks.
+TESTS_THAT_APPLY = 61
+
+
+def test_rdma_core(spare_lab):
+    lab = spare_lab
+    # The suite talks to its own port, which only so involves the card.
+    unload(lab, "n0")
+    with sm_setting(lab, LOOPBACK_SM):
+        load(lab, "n0", "loopback=1")
+        lab.exec("n0", "hfi-node", "wait-active")
+    with statistics(lab, "n0") as card:
+        output = lab.exec("n0", "sh", "-ec", """
+            cd $(mktemp -d); cp -r /usr/share/doc/rdma-core/tests .
+            gunzip tests/*.gz
+            PYTHONPATH=. python3 tests/run_tests.py --dev hfi1_0 2>&1""",
+                          timeout=900)
+    result = re.search(r"Ran (\d+) tests.*\s+OK \(skipped=(\d+)\)", output)
+    assert result, output
+    assert int(result[1]) - int(result[2]) >= TESTS_THAT_APPLY
+    assert card["ib-packets"] > 1000

@@ -1,0 +1,66 @@
+# PSM2 drives the card from user space, under Open MPI and libfabric.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+import re
+from pathlib import Path
+
+from counters import statistics
+from harness import NODES
+from traffic import serve
+
+MIB = 1024 * 1024
+PSM2 = ("--mca", "pml", "cm", "--mca", "mtl", "psm2")
+FI_PINGPONG_PORT = 47592
+
+
+def netpipe(lab, largest, *mpirun_options):
+    """Return the sizes that passed NetPIPE's integrity check."""
+    # Its report goes to stderr.
+    output = lab.sh("n0", f"mpirun -H n0,n1 {' '.join(mpirun_options)} "
+                    f"NPopenmpi -i -n 2 -l 1 -u {largest} -o /dev/null 2>&1")
+    return [int(size) for size
+            in re.findall(r"(\d+) bytes .* Integrity check passed", output)]
+
+
+def test_netpipe_takes_pio_sdma_and_expected_receive(lab):
+    with statistics(lab, "n0") as sender, statistics(lab, "n1") as receiver:
+        sizes = netpipe(lab, 8 * MIB, *PSM2)
+    assert sizes[0] <= 5 and sizes[-1] >= 8 * MIB
+    assert sender["pio-packets"] > 100
+    assert sender["sdma-packets"] > 1000
+    assert receiver["kdeth-eager-packets"] > 100
+    assert receiver["expected-packets"] > 1000
+    assert receiver["suppressed-headers"] > 1000
+
+
+def test_collectives_on_shared_contexts(any_lab):
+    for node in NODES:
+        any_lab.install(node, Path(__file__).with_name("mpi_collectives.py"))
+    # With one user context, a node's two ranks have to share it.
+    assert any_lab.exec("n1", "cat",
+                        "/sys/class/infiniband/hfi1_0/nctxts") == "1\n"
+    with statistics(any_lab, "n1") as receiver:
+        output = any_lab.exec("n0", "mpirun", "-H", "n0:2,n1:2", *PSM2,
+                              "python3", "/usr/local/bin/mpi_collectives.py")
+    assert output == "correct on n0 n0 n1 n1\n"
+    assert receiver["expected-packets"] > 100
+
+
+def test_twenty_jobs_in_a_row_choose_psm2_unasked(any_lab):
+    for _ in range(20):
+        with statistics(any_lab, "n1") as receiver:
+            assert netpipe(any_lab, 256 * 1024)[-1] >= 256 * 1024
+        assert receiver["expected-packets"]
+
+
+def test_mpirun_uses_tcp_without_the_card(rxe_lab):
+    assert netpipe(rxe_lab, 65536)[-1] >= 65536
+
+
+def test_fi_pingpong(any_lab):
+    command = ["fi_pingpong", "-p", "psm2", "-e", "rdm", "-c", "-I", "10"]
+    with statistics(any_lab, "n0") as server:
+        output = serve(any_lab, FI_PINGPONG_PORT, command, [*command, "n0"])
+    assert re.search(r"^1m +10 +=10 ", output, re.MULTILINE), output
+    assert server["kdeth-eager-packets"] and server["expected-packets"]
