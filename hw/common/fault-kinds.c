@@ -49,7 +49,7 @@ static bool check_counter(const HfiFault *fault, Error **errp)
     return true;
 }
 
-static bool move_counter(const HfiFault *fault, Error **errp)
+static void move_counter(const HfiFault *fault)
 {
     CsrAccess access;
     CsrName counter;
@@ -59,7 +59,6 @@ static bool move_counter(const HfiFault *fault, Error **errp)
     *access.storage = hfi_fault_text(fault, "set") ?
         hfi_fault_number(fault, "set") :
         (*access.storage + hfi_fault_number(fault, "add")) & access.info->rw;
-    return true;
 }
 
 static bool find_error_bit(const HfiFault *fault, CsrAccess *access,
@@ -99,23 +98,21 @@ static bool check_error_bit(const HfiFault *fault, Error **errp)
     return find_error_bit(fault, &access, errp);
 }
 
-static bool set_error_bit(const HfiFault *fault, Error **errp)
+static void set_error_bit(const HfiFault *fault)
 {
     CsrAccess access;
 
     if (find_error_bit(fault, &access, &error_abort)) {
         access.info->raise(&access);
     }
-    return true;
 }
 
-static bool fail_dma(const HfiFault *fault, Error **errp)
+static void fail_dma(const HfiFault *fault)
 {
     HfiDma *dma = fault->owner->dma;
 
     *(hfi_fault_number(fault, "direction") ? &dma->writes_to_fail :
       &dma->reads_to_fail) = hfi_fault_number(fault, "count");
-    return true;
 }
 
 static const char *const dma_directions[] = { "read", "write", NULL };
@@ -135,14 +132,13 @@ static const PCIEAERErr aer_errors[ARRAY_SIZE(aer_names) - 1] = {
     { PCI_ERR_UNC_COMP_ABORT }, { PCI_ERR_UNC_MALF_TLP }, { PCI_ERR_UNC_UNSUP },
 };
 
-static bool report_aer(const HfiFault *fault, Error **errp)
+static void report_aer(const HfiFault *fault)
 {
     PCIDevice *dev = hfi_fault_device(fault);
     PCIEAERErr error = aer_errors[hfi_fault_number(fault, "error")];
 
     error.source_id = pci_requester_id(dev);
     pcie_aer_inject_error(dev, &error);
-    return true;
 }
 
 static bool check_unplug(const HfiFault *fault, Error **errp)
@@ -165,17 +161,15 @@ static void unplug_bh(void *opaque)
 }
 
 /* Not from within the card, which may be gone at once. */
-static bool unplug(const HfiFault *fault, Error **errp)
+static void unplug(const HfiFault *fault)
 {
     aio_bh_schedule_oneshot(qemu_get_aio_context(), unplug_bh,
                             object_ref(hfi_fault_device(fault)));
-    return true;
 }
 
-static bool clear(const HfiFault *fault, Error **errp)
+static void clear(const HfiFault *fault)
 {
     hfi_faults_clear(fault->owner);
-    return true;
 }
 
 const HfiFaultKind hfi_card_faults[] = {

@@ -113,7 +113,7 @@ HfiSendResult hfi_faults_send(HfiFaults *faults, unsigned lane,
     return picked & BIT(HFI_FECN) ? HFI_SEND_MARKED : HFI_SEND_DONE;
 }
 
-static bool impair(const HfiFault *fault, Error **errp)
+static void impair(const HfiFault *fault)
 {
     HfiPacketRule *rule = &fault->owner->rules[fault->kind->arg];
 
@@ -128,51 +128,51 @@ static bool impair(const HfiFault *fault, Error **errp)
         .picked = rule->picked,
     };
     rule->left = rule->rate ? rule->left : 0;
-    return true;
 }
 
-static bool delay(const HfiFault *fault, Error **errp)
+static void delay(const HfiFault *fault)
 {
     HfiFaults *faults = fault->owner;
 
     faults->delay_us = hfi_fault_number(fault, "us");
     memset(faults->delayed_until_us, 0, sizeof(faults->delayed_until_us));
-    return impair(fault, errp);
+    impair(fault);
 }
 
-static bool hold_egress(const HfiFault *fault, Error **errp)
+static void hold_egress(const HfiFault *fault)
 {
     fault->owner->egress_held = true;
     fault->owner->shows_occupancy = hfi_fault_number(fault, "occupancy");
-    return true;
 }
 
-static bool release_egress(const HfiFault *fault, Error **errp)
+static void release_egress(const HfiFault *fault)
 {
     fault->owner->egress_held = false;
     fault->owner->shows_occupancy = false;
-    return true;
 }
 
-static bool bounce_link(const HfiFault *fault, Error **errp)
+static void bounce_link(const HfiFault *fault)
 {
     link_lose_signal(&fault->owner->port->cable->link);
-    return true;
 }
 
-static bool move_cable(const HfiFault *fault, Error **errp)
+static bool has_cable(const HfiFault *fault, Error **errp)
 {
-    HfiPort *port = fault->owner->port;
-
-    if (!port->transport) {
+    if (!fault->owner->port->transport) {
         error_setg(errp, "the port has no cable");
         return false;
     }
+    return true;
+}
+
+static void move_cable(const HfiFault *fault)
+{
+    HfiPort *port = fault->owner->port;
+
     port->pulled = fault->kind->arg;
     if (port->pulled) {
         link_lose_signal(&port->plug.link);
     }
-    return true;
 }
 
 void hfi_packet_faults_clear(HfiFaults *faults)
@@ -197,8 +197,9 @@ void hfi_packet_faults_clear(HfiFaults *faults)
 
 const HfiFaultKind hfi_packet_faults[] = {
     { "cable-pull", "The cable comes out of this port", move_cable,
-      .arg = true },
-    { "cable-plug", "The cable goes back in", move_cable, .arg = false },
+      .is_possible = has_cable, .arg = true },
+    { "cable-plug", "The cable goes back in", move_cable,
+      .is_possible = has_cable, .arg = false },
     { "link-bounce", "Both ends lose the signal for a moment", bounce_link },
     { "drop", "Packets leaving this port are lost; rate=0 ends it", impair,
       RULE_KEYS(), .arg = HFI_DROP },

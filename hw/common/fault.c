@@ -112,17 +112,30 @@ void hfi_faults_update_watches(HfiFaults *faults)
     }
 }
 
-static bool apply(HfiFault *fault, Error **errp)
+static bool is_possible(const HfiFault *fault, Error **errp)
 {
     ERRP_GUARD();
-    HfiFaults *faults = fault->owner;
 
-    trace_hfi_fault(hfi_name(faults->port->device), fault->kind->name);
-    if (!fault->kind->apply(fault, errp)) {
+    if (fault->kind->is_possible && !fault->kind->is_possible(fault, errp)) {
         error_prepend(errp, "%s: ", fault->kind->name);
         return false;
     }
     return true;
+}
+
+/* Takes over @fault. */
+static void apply(HfiFault *fault)
+{
+    const char *card = hfi_name(fault->owner->port->device);
+    Error *err = NULL;
+
+    if (is_possible(fault, &err)) {
+        trace_hfi_fault(card, fault->kind->name);
+        fault->kind->apply(fault);
+    } else {
+        warn_reportf_err(err, "%s: ", card);
+    }
+    hfi_fault_free(fault);
 }
 
 static gboolean is_due(const void *fault, const void *unused)
@@ -138,56 +151,58 @@ void hfi_faults_fire(HfiFaults *faults)
     /* One fault may clear the others. */
     while (g_ptr_array_find_with_equal_func(faults->armed, NULL, is_due,
                                             &index)) {
-        HfiFault *fault = g_ptr_array_steal_index(faults->armed, index);
-        Error *err = NULL;
-
-        if (!apply(fault, &err)) {
-            warn_reportf_err(err, "%s: ", hfi_name(faults->port->device));
-        }
-        hfi_fault_free(fault);
+        apply(g_ptr_array_steal_index(faults->armed, index));
     }
     hfi_faults_update_watches(faults);
     hfi_port_kick(faults->port);
 }
 
-/* Takes over @fault. Only one that applies at once can fail. */
-static bool arm(HfiFault *fault, bool may_apply, Error **errp)
+static bool must_wait(const HfiFault *fault, bool may_apply)
 {
-    bool ok = true;
+    return !may_apply || fault->event || fault->delay_us;
+}
 
-    if (may_apply && !fault->event && !fault->delay_us) {
-        ok = apply(fault, errp);
-        hfi_fault_free(fault);
-    } else {
-        g_ptr_array_add(fault->owner->armed, fault);
-        if (!fault->event) {
-            trigger(fault);
+static bool can_accept(const HfiFaults *faults, const GPtrArray *parsed,
+                       bool may_apply, Error **errp)
+{
+    unsigned waiting = faults->armed->len;
+
+    for (unsigned i = 0; i < parsed->len; i++) {
+        if (must_wait(parsed->pdata[i], may_apply)) {
+            waiting++;
+        } else if (!is_possible(parsed->pdata[i], errp)) {
+            return false;
         }
     }
-    return ok;
+    if (waiting > HFI_FAULTS_MAX) {
+        error_setg(errp, "at most %d faults can wait at once", HFI_FAULTS_MAX);
+        return false;
+    }
+    return true;
 }
 
 static bool request(HfiFaults *faults, QObject *value, bool may_apply,
                     Error **errp)
 {
     g_autoptr(GPtrArray) parsed = hfi_faults_parse(faults, value, errp);
-    unsigned waiting = faults->armed->len;
-    bool ok = parsed;
 
-    for (unsigned i = 0; ok && i < parsed->len; i++) {
-        const HfiFault *fault = parsed->pdata[i];
-
-        waiting += !may_apply || fault->event || fault->delay_us;
-    }
-    if (waiting > HFI_FAULTS_MAX) {
-        error_setg(errp, "at most %d faults can wait at once", HFI_FAULTS_MAX);
+    if (!parsed || !can_accept(faults, parsed, may_apply, errp)) {
         return false;
     }
-    while (ok && parsed->len) {
-        ok = arm(g_ptr_array_steal_index(parsed, 0), may_apply, errp);
+    while (parsed->len) {
+        HfiFault *fault = g_ptr_array_steal_index(parsed, 0);
+
+        if (!must_wait(fault, may_apply)) {
+            apply(fault);
+            continue;
+        }
+        g_ptr_array_add(faults->armed, fault);
+        if (!fault->event) {
+            trigger(fault);
+        }
     }
     hfi_faults_update_watches(faults);
-    return ok;
+    return true;
 }
 
 static HfiFaults *faults_of(Object *obj, void *offset)

@@ -42,18 +42,21 @@ static void ask_for_short_slice(void)
 static void *answer(void *opaque)
 {
     HfiDoorbell *doorbell = opaque;
-    uint32_t rings_heard = 0;
+    uint32_t heard = 0;
 
     rcu_register_thread();
     ask_for_short_slice();
     bql_lock();
     while (doorbell->port) {
+        uint32_t rung;
+
         bql_unlock();
-        rings_heard = ring_bell_wait(doorbell->rings, rings_heard);
+        rung = ring_bell_wait(doorbell->rings, heard);
         bql_lock();
-        if (doorbell->port) {
+        if (doorbell->port && rung != heard) {
             hfi_port_run(doorbell->port);
         }
+        heard = rung;
     }
     bql_unlock();
     rcu_unregister_thread();

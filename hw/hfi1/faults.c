@@ -42,23 +42,21 @@ void hfi1_error_raise(const CsrAccess *access)
                 access->info->arg + access->index, access->value);
 }
 
-static bool freeze(const HfiFault *fault, Error **errp)
+static void freeze(const HfiFault *fault)
 {
     Hfi1State *s = hfi_fault_device(fault);
 
     raise_error(s, &s->pio.errors, HFI1_IS_PIO_ERR,
                 R_SEND_PIO_ERR_STATUS_STATE_MACHINE_MASK);
-    return true;
 }
 
-static bool halt_context(const HfiFault *fault, Error **errp)
+static bool context_is_enabled(const HfiFault *fault, Error **errp)
 {
     Hfi1State *s = hfi_fault_device(fault);
     unsigned context = hfi_fault_number(fault, "context");
     g_autoptr(GString) enabled = g_string_new(NULL);
 
     if (s->pio.contexts[context].ctrl & R_SEND_CTXT_CTRL_ENABLE_MASK) {
-        hfi1_pio_halt(s, context, R_SEND_CTXT_ERR_INCONSISTENT_SOP_MASK);
         return true;
     }
     for (unsigned each = 0; each < HFI1_SEND_CONTEXTS; each++) {
@@ -71,21 +69,25 @@ static bool halt_context(const HfiFault *fault, Error **errp)
     return false;
 }
 
-static bool halt_engine(const HfiFault *fault, Error **errp)
+static void halt_context(const HfiFault *fault)
+{
+    hfi1_pio_halt(hfi_fault_device(fault), hfi_fault_number(fault, "context"),
+                  R_SEND_CTXT_ERR_INCONSISTENT_SOP_MASK);
+}
+
+static void halt_engine(const HfiFault *fault)
 {
     hfi1_sdma_halt(hfi_fault_device(fault), hfi_fault_number(fault, "engine"),
                    R_SDMA_ERR_TIMEOUT_MASK);
-    return true;
 }
 
 /* For faults that hit the next few times that something is done. */
-static bool set_count(const HfiFault *fault, Error **errp)
+static void set_count(const HfiFault *fault)
 {
     Hfi1State *s = hfi_fault_device(fault);
 
     *(uint32_t *)((char *)&s->mischief + fault->kind->arg) =
         hfi_fault_number(fault, "count");
-    return true;
 }
 
 static Hfi1ContextMischief *context_of(const HfiFault *fault)
@@ -95,10 +97,9 @@ static Hfi1ContextMischief *context_of(const HfiFault *fault)
     return &s->mischief.contexts[hfi_fault_number(fault, "context")];
 }
 
-static bool spoil_sequence(const HfiFault *fault, Error **errp)
+static void spoil_sequence(const HfiFault *fault)
 {
     context_of(fault)->wrong_sequences = hfi_fault_number(fault, "count");
-    return true;
 }
 
 static const char *const rhf_flag_names[] = {
@@ -112,46 +113,42 @@ static const uint64_t rhf_flags[ARRAY_SIZE(rhf_flag_names) - 1] = {
     R_RHF_ICRC_ERR_MASK, BIT_ULL(R_RHF_TYPE_ERR_SHIFT),
 };
 
-static bool flag_entries(const HfiFault *fault, Error **errp)
+static void flag_entries(const HfiFault *fault)
 {
     context_of(fault)->flags = rhf_flags[hfi_fault_number(fault, "flag")];
     context_of(fault)->flagged_entries = hfi_fault_number(fault, "count");
-    return true;
 }
 
-static bool stall_queue(const HfiFault *fault, Error **errp)
+static void stall_queue(const HfiFault *fault)
 {
     context_of(fault)->seems_full = fault->kind->arg;
-    return true;
 }
 
-static bool overflow_queue(const HfiFault *fault, Error **errp)
+static void overflow_queue(const HfiFault *fault)
 {
     context_of(fault)->overflows = hfi_fault_number(fault, "count");
-    return true;
 }
 
-static bool lose_interrupts(const HfiFault *fault, Error **errp)
+static void lose_interrupts(const HfiFault *fault)
 {
     Hfi1State *s = hfi_fault_device(fault);
 
     s->mischief.lost_source = hfi_fault_text(fault, "source") ?
                               (int)hfi_fault_number(fault, "source") : -1;
-    return set_count(fault, errp);
+    set_count(fault);
 }
 
-static bool send_spurious_interrupt(const HfiFault *fault, Error **errp)
+static void send_spurious_interrupt(const HfiFault *fault)
 {
     Hfi1State *s = hfi_fault_device(fault);
 
     set_bit(hfi1_table_entry(s->cce.int_map, hfi_fault_number(fault, "source"),
                              BITS_PER_BYTE), s->cce.vectors_due);
-    return true;
 }
 
 static const char *const lane_counts[] = { "1", "2", "3", NULL };
 
-static bool fail_lanes(const HfiFault *fault, Error **errp)
+static bool link_has_lanes(const HfiFault *fault, Error **errp)
 {
     Hfi1State *s = hfi_fault_device(fault);
 
@@ -159,9 +156,13 @@ static bool fail_lanes(const HfiFault *fault, Error **errp)
         error_setg(errp, "the link is not up");
         return false;
     }
-    hfi1_link_downgrade(s, HFI1_LINK_LANES - 1 -
-                        hfi_fault_number(fault, "lanes"));
     return true;
+}
+
+static void fail_lanes(const HfiFault *fault)
+{
+    hfi1_link_downgrade(hfi_fault_device(fault),
+                        HFI1_LINK_LANES - 1 - hfi_fault_number(fault, "lanes"));
 }
 
 static const char *const alarm_names[] = {
@@ -170,7 +171,7 @@ static const char *const alarm_names[] = {
     [QSFP_LOW_RX_POWER] = "low-rx-power", NULL,
 };
 
-static bool raise_alarm(const HfiFault *fault, Error **errp)
+static bool module_is_powered(const HfiFault *fault, Error **errp)
 {
     Hfi1State *s = hfi_fault_device(fault);
 
@@ -178,25 +179,29 @@ static bool raise_alarm(const HfiFault *fault, Error **errp)
         error_setg(errp, "the module is absent or held in reset");
         return false;
     }
-    qsfp_module_raise_alarm(s->qsfp.module, hfi_fault_number(fault, "alarm"));
-    hfi1_qsfp_update(s);
     return true;
 }
 
-static bool fail_i2c(const HfiFault *fault, Error **errp)
+static void raise_alarm(const HfiFault *fault)
+{
+    Hfi1State *s = hfi_fault_device(fault);
+
+    qsfp_module_raise_alarm(s->qsfp.module, hfi_fault_number(fault, "alarm"));
+    hfi1_qsfp_update(s);
+}
+
+static void fail_i2c(const HfiFault *fault)
 {
     Hfi1State *s = hfi_fault_device(fault);
 
     s->qsfp.module->deaf_until_us = qemu_clock_get_us(QEMU_CLOCK_VIRTUAL) +
                                     hfi_fault_number(fault, "us");
-    return true;
 }
 
-static bool overheat(const HfiFault *fault, Error **errp)
+static void overheat(const HfiFault *fault)
 {
     hfi1_set_temperature(hfi_fault_device(fault),
                          hfi_fault_number(fault, "celsius"));
-    return true;
 }
 
 static void clear(DeviceState *device)
@@ -213,7 +218,8 @@ static const HfiFaultKind kinds[] = {
     { "freeze", "The chip freezes on an internal error", freeze },
     { "send-halt", "A send context, by its hardware number, halts",
       halt_context,
-      { HFI_NUMBER_KEY("context", HFI1_SEND_CONTEXTS - 1, "159") } },
+      { HFI_NUMBER_KEY("context", HFI1_SEND_CONTEXTS - 1, "159") },
+      .is_possible = context_is_enabled },
     { "sdma-halt", "An SDMA engine times out and halts", halt_engine,
       { HFI_NUMBER_KEY("engine", HFI1_SDMA_ENGINES - 1, "0") } },
     { "bad-rhf-seq", "Header queue entries have a wrong sequence number",
@@ -240,9 +246,11 @@ static const HfiFaultKind kinds[] = {
     { "link-fail", "Link negotiations fail", set_count, { HFI_COUNT_KEY },
       .arg = offsetof(Hfi1Mischief, failed_trainings) },
     { "lane-fail", "This end loses lanes, and the link narrows", fail_lanes,
-      { HFI_CHOICE_KEY("lanes", lane_counts, "1") } },
+      { HFI_CHOICE_KEY("lanes", lane_counts, "1") },
+      .is_possible = link_has_lanes },
     { "qsfp-alarm", "The cable's module raises an alarm", raise_alarm,
-      { HFI_CHOICE_KEY("alarm", alarm_names, "hot") } },
+      { HFI_CHOICE_KEY("alarm", alarm_names, "hot") },
+      .is_possible = module_is_powered },
     { "i2c-fail", "The cable's module does not answer for a while", fail_i2c,
       { HFI_NUMBER_KEY("us", UINT32_MAX, "500000") } },
     { "overheat", "The chip's temperature changes; 105 is critical", overheat,

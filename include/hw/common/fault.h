@@ -48,11 +48,12 @@ extern const char *const hfi_fault_off_on[];
 typedef struct HfiFaultKind {
     const char *name;
     const char *help;
-    /* Changes nothing if it fails. */
-    bool (*apply)(const HfiFault *fault, Error **errp);
+    void (*apply)(const HfiFault *fault);
     HfiFaultKey keys[HFI_FAULT_KEYS];
     /* For what the keys' types cannot check; called before arming. */
     bool (*check)(const HfiFault *fault, Error **errp);
+    /* Whether the card's state allows it now. */
+    bool (*is_possible)(const HfiFault *fault, Error **errp);
     size_t arg;
 } HfiFaultKind;
 
