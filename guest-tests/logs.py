@@ -13,6 +13,7 @@ TROUBLE = re.compile(r"time.?out|timed out|error|fail|unable|unexpected|"
 HARMLESS = re.compile("|".join((
     # The driver says these of a real card too; the last, on a single CPU.
     r"unlocked secondary bus reset via: do_pcie_gen3_transition",
+    r"per-lane errors: 0x0$",
     r"SubnSet\(OPA_PortInfo\) smlid",
     r"too large for completion vector affinity",
     # A flaw in the driver's debugfs code
