@@ -32,7 +32,8 @@ class Lab:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.environment = {**os.environ, "HFI_LAB_DIR": str(folder)}
-        self.expected_complaints: set[str] = set()
+        # Patterns of log lines that are no news, for as long as the lab runs
+        self.excuses: set[str] = set()
 
     @contextmanager
     def start(self, *args: str, **options: Any) -> Iterator[Process]:

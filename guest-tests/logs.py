@@ -20,6 +20,8 @@ HARMLESS = re.compile("|".join((
     r"buggy .next function _ctx_stats_seq_next",
     # IPoIB polls on after it has rescheduled itself.
     r"ib0: Budget exhausted after napi rescheduled",
+    # QEMU was there before the other end of its cable.
+    r"Unable to connect character device cable",
     # The host was busy.
     r"hrtimer: interrupt took",
     r"workqueue: \w+ (\[\w+\] )?hogged CPU",
@@ -37,17 +39,20 @@ def kernel_complaints(lab: Lab, node: str) -> list[str]:
     lines = re.findall(r"^<(\d+)>(.*)$", FALSE_ALARM.sub("", after_start_up),
                        re.MULTILINE)
     return [text for level, text in lines
-            if (int(level) <= WARNING_LEVEL or TROUBLE.search(text))
-            and not HARMLESS.search(text)
-            and text not in lab.expected_complaints]
+            if int(level) <= WARNING_LEVEL or TROUBLE.search(text)]
+
+
+def _news(lab: Lab, lines: list[str]) -> list[str]:
+    return [line for line in lines if not HARMLESS.search(line)
+            and not any(re.search(excuse, line) for excuse in lab.excuses)]
 
 
 def expect_complaint(lab: Lab, node: str, pattern: str) -> None:
     """Require a message of the kernel, and excuse it this once."""
-    lines = [text for text in kernel_complaints(lab, node)
+    lines = [text for text in _news(lab, kernel_complaints(lab, node))
              if re.search(pattern, text)]
     assert lines, f"{node} has not logged {pattern!r}"
-    lab.expected_complaints.update(lines)
+    lab.excuses.update(map(re.escape, lines))
 
 
 def assert_quiet(lab: Lab) -> None:
@@ -55,9 +60,9 @@ def assert_quiet(lab: Lab) -> None:
     report = ""
     for node in lab.nodes():
         of_qemu = lab.log(node, "qemu.log") + lab.log(node, "stderr.log")
-        for line in kernel_complaints(lab, node) + of_qemu.splitlines():
-            if line not in lab.expected_complaints:
-                lab.expected_complaints.add(line)
-                report += f"\n{node}: {line}"
+        for line in _news(lab, kernel_complaints(lab, node)
+                          + of_qemu.splitlines()):
+            lab.excuses.add(re.escape(line))
+            report += f"\n{node}: {line}"
     if report:
         raise AssertionError("the logs are not quiet:" + report)

@@ -89,6 +89,8 @@ SMALLEST_QUEUES = ("rcvhdrcnt=64", "eager_buffer_size=1")
 
 def test_smallest_queues_and_small_entries_hold_the_sender(spare_lab):
     lab = spare_lab
+    # IPoIB's multicast has a GRH, for which such entries have no room.
+    lab.excuses.add("a 68-byte header does not fit")
     reload_everywhere(lab, *SMALLEST_QUEUES, "hdrq_entsize=16")
     assert "cnt 64 entsize 16" in debugfs(lab, "n0", "rcds")
     with statistics(lab, "n0") as sink:

@@ -15,6 +15,13 @@ from traffic import assert_data_flows
 CYCLES = 10
 
 
+@pytest.fixture
+def lab(lab):
+    # A packet may be on its way out just as the link goes down.
+    lab.excuses.add("Egress Error: TxLinkdownErr$")
+    return lab
+
+
 def link_downs(lab):
     return [sysfs_counters(lab, node)["link_downed"] for node in NODES]
 
