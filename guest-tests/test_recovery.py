@@ -15,11 +15,10 @@ from traffic import assert_data_flows
 CYCLES = 10
 
 
-@pytest.fixture
-def lab(lab):
+@pytest.fixture(autouse=True)
+def excuse_a_late_packet(lab):
     # A packet may be on its way out just as the link goes down.
     lab.excuses.add("Egress Error: TxLinkdownErr$")
-    return lab
 
 
 def link_downs(lab):
