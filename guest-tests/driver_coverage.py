@@ -17,12 +17,12 @@ TRANSLATION_LINE = re.compile(r"^(-{16}|IN: .*|0x[0-9a-f]+: .*|)\n",
                               re.MULTILINE)
 
 # Before this runs, the module's addresses may hold another module's code.
-FIRST_FUNCTION = "dev_init"
+FIRST_FUNCTION = "node_affinity_init"
 
 NOT_A_FUNCTION = re.compile(r"^__pfx_|\.cold")
 TRACE_PLUMBING = re.compile(
     r"^(__traceiter_|__probestub_|__bpf_trace_|perf_trace_|trace_event_|"
-    r"trace_raw_output_|__hfi1_trace_)")
+    r"do_trace_event_|trace_raw_output_|__SCT__tp_func_|__hfi1_trace_)")
 
 
 class Coverage:
@@ -65,9 +65,6 @@ class CoveredLab(Lab):
             case ("restart", node):
                 self._collect(node)
                 del self.log_read[node]
-            case ("down",):
-                for node in list(self.symbols):
-                    self._collect(node)
         output = super().check(*args, timeout=timeout)
         match args:
             case ("up", *_):
@@ -78,6 +75,9 @@ class CoveredLab(Lab):
                 self._read_symbols(node)
             case ("exec", node, "--", "rmmod", "hfi1"):
                 self._collect(node)
+            case ("down",):
+                for node in list(self.symbols):
+                    self._collect(node)
         return output
 
     def log(self, node: str, name: str) -> str:

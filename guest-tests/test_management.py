@@ -6,6 +6,7 @@ from counters import DEBUGFS, sysfs_counters
 from traffic import verify
 
 SYSFS = "/sys/class/infiniband/hfi1_0"
+PARAMETERS = "/sys/module/hfi1/parameters"
 
 # The driver does not implement scvlr; the other types are a switch's.
 SMA_ANSWERS = {
@@ -68,7 +69,8 @@ def test_every_file_of_the_driver_can_be_read(lab):
     # The core's GID attributes and power files are not the driver's.
     skipped = " ".join(f"-name {name} -prune -o" for name
                        in ("gid_attrs", "power", *WINDOWS, *ABSENT))
-    files = lab.sh("n1", f"find {SYSFS}/ {DEBUGFS}/../ {skipped} "
+    files = lab.sh("n1",
+                   f"find {SYSFS}/ {DEBUGFS}/../ {PARAMETERS} {skipped} "
                    "-type f -perm -u=r -print").splitlines()
     assert len(files) > 500
     lab.exec("n1", "sh", "-c", 'cat "$@" >/dev/null', "cat", *files)

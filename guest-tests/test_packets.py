@@ -47,3 +47,14 @@ def test_rc_recovers_from_a_bad_crc(spare_lab):
     lab.check("fault", "n1", "corrupt", "rate=0.01", "seed=1", "count=3")
     verify(lab, "rc-write", 300, 65536, options="-l16")
     expect_complaint(lab, "n0", r"rhf .* icrc")
+
+
+def test_an_entry_out_of_sequence_is_skipped(spare_lab):
+    lab = spare_lab
+    reload_everywhere(lab)
+    lab.check("fault", "n1", "bad-rhf-seq", "context=0")
+    # Context 0 takes the query. Whether it is the one that is lost may vary.
+    lab.run("exec", "n0", "--", "opasmaquery", "-o", "desc", "1")
+    assert lab.sh("n1", "cd /sys/class/infiniband/hfi1_0/hw_counters; "
+                  "cat SeqDrop0") == "1\n"
+    assert lab.exec("n0", "opasmaquery", "-o", "desc", "1") == "n1\n"
