@@ -175,3 +175,8 @@ bool packet_is_continued(uint8_t opcode)
     return bits(opcode, 5, 3) <= TRANSPORT_UC &&
            bits(continued, bits(opcode, 0, 5), 1);
 }
+
+bool packet_is_acknowledgement(uint8_t opcode)
+{
+    return opcode == ACKNOWLEDGE || opcode == ATOMIC_ACKNOWLEDGE;
+}

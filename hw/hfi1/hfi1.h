@@ -224,6 +224,12 @@ typedef struct Hfi1Moderation {
     uint16_t prompt;        /* how many more messages are not put off */
     uint32_t messages;      /* sent since the timer started */
     uint32_t unannounced;   /* bytes that the peer has not been woken for */
+    int batched;            /* the whole messages among them */
+    int streak;             /* of going on without an answer; < 0 is a debt */
+    int64_t last_sent_us;   /* kept only while streaming */
+    int reward;             /* for sending again before anything arrives */
+    uint32_t message_bytes;
+    bool polls;             /* the peer has not been asked to wake us */
     bool must_announce;
     bool mid_message;
 } Hfi1Moderation;
@@ -533,9 +539,12 @@ void hfi1_moderation_unrealize(Hfi1State *s);
 void hfi1_moderation_reset(Hfi1State *s);
 void hfi1_moderation_sent(Hfi1State *s, const PacketHeader *header);
 void hfi1_moderation_idle(Hfi1State *s, unsigned engine);
-void hfi1_moderation_release(Hfi1State *s);
+void hfi1_moderation_received(Hfi1State *s);
+bool hfi1_moderation_is_streaming(const Hfi1State *s);
 /* Whether the peer can wait to hear of the packets just sent. */
 bool hfi1_moderation_corks(Hfi1State *s);
+/* Whether the card will soon look for packets without being woken. */
+bool hfi1_moderation_polls(Hfi1State *s);
 
 /* sdma-fetch.c */
 typedef struct Hfi1SdmaPacket {

@@ -6,11 +6,15 @@
  * time, which takes longer than the packet does. Instead:
  *
  * - The peer is woken at the end of a message, or of a large part of one.
+ * - A sender that keeps going without waiting for answers earns batches of
+ *   several messages. Once they are long, it looks for answers between
+ *   batches, and is not woken for them.
  * - An idle interrupt waits for the next packet from the peer, which is what
- *   most senders need before they can complete anything.
+ *   most senders need before they can complete anything. In a stream, so
+ *   does the progress interrupt.
  *
- * A timer bounds both. If it finds that a sender was waiting for its lone
- * message to complete, idle interrupts are prompt for a while.
+ * A timer bounds all three. If it finds that the sender was left waiting, the
+ * card is prompt for a while.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -19,38 +23,68 @@
 #include "hfi1.h"
 
 #define MAX_DELAY_US 1000
-#define MAX_UNANNOUNCED_BYTES (RING_BYTES / 2)
+#define WAITING_US (MAX_DELAY_US / 3)
+#define PART_BYTES (128 * KiB)
+#define BATCH_BYTES (RING_BYTES / 2)
 #define PROMPT_MESSAGES 256
+
+/* The streak that earns a batch one more message */
+#define STREAK_PER_MESSAGE 8
+#define REWARDED_BYTES (16 * KiB)
+#define POLLING_STREAK (8 * STREAK_PER_MESSAGE)
+#define MAX_STREAK (64 * STREAK_PER_MESSAGE)
+
+static int64_t now_us(void)
+{
+    return qemu_clock_get_us(QEMU_CLOCK_VIRTUAL);
+}
 
 static void start_timer(Hfi1Moderation *m)
 {
     /* Moving a timer wakes the main loop, so one run serves many packets. */
     if (!timer_pending(m->timer)) {
         m->messages = !m->mid_message;
-        timer_mod(m->timer,
-                  qemu_clock_get_us(QEMU_CLOCK_VIRTUAL) + MAX_DELAY_US);
+        timer_mod(m->timer, now_us() + MAX_DELAY_US);
     }
 }
 
-static bool is_mid_message(const Hfi1State *s, const PacketHeader *header)
+bool hfi1_moderation_is_streaming(const Hfi1State *s)
 {
-    if (header->is_16b) {
-        return false;
-    }
-    return hfi1_is_kdeth(header, s->egress.bth_qp) ?
-           hfi1_kdeth_word(header) & R_KDETH_SUPPRESS_HEADER_MASK :
-           packet_is_continued(header->opcode);
+    return s->moderation.streak >= STREAK_PER_MESSAGE;
 }
 
 void hfi1_moderation_sent(Hfi1State *s, const PacketHeader *header)
 {
     Hfi1Moderation *m = &s->moderation;
+    bool is_kdeth = hfi1_is_kdeth(header, s->egress.bth_qp);
+    /* Someone is probably polling for these. */
+    bool is_urgent = header->is_16b || is_kdeth ||
+                     packet_is_acknowledgement(header->opcode) ||
+                     packet_is_management(header);
 
-    m->mid_message = is_mid_message(s, header);
-    m->messages += !m->mid_message;
+    m->mid_message = !header->is_16b &&
+        (is_kdeth ? hfi1_kdeth_word(header) & R_KDETH_SUPPRESS_HEADER_MASK :
+         packet_is_continued(header->opcode));
+    m->streak = MIN(m->streak + (is_urgent ? 0 : m->reward), MAX_STREAK);
+    m->reward = 0;
+    m->message_bytes += header->wire_length;
     m->unannounced += header->wire_length;
-    m->must_announce |= !m->mid_message ||
-                        m->unannounced >= MAX_UNANNOUNCED_BYTES;
+    m->must_announce |= m->unannounced >=
+        (hfi1_moderation_is_streaming(s) && !is_urgent ? BATCH_BYTES :
+         PART_BYTES);
+    if (hfi1_moderation_is_streaming(s)) {
+        m->last_sent_us = now_us();
+    }
+    if (!m->mid_message) {
+        m->messages++;
+        m->batched++;
+        if (m->batched == 1 && !is_urgent) {
+            m->reward = 1 + m->message_bytes / REWARDED_BYTES;
+        }
+        m->message_bytes = 0;
+        m->must_announce |= is_urgent ||
+                            m->batched > m->streak / STREAK_PER_MESSAGE;
+    }
 }
 
 bool hfi1_moderation_corks(Hfi1State *s)
@@ -61,25 +95,25 @@ bool hfi1_moderation_corks(Hfi1State *s)
         start_timer(m);
         return true;
     }
+    if (m->unannounced && m->polls) {
+        hfi1_rx_service(s);
+    }
     m->unannounced = 0;
+    m->batched = 0;
     m->must_announce = false;
     return false;
 }
 
-void hfi1_moderation_idle(Hfi1State *s, unsigned engine)
+bool hfi1_moderation_polls(Hfi1State *s)
 {
     Hfi1Moderation *m = &s->moderation;
 
-    m->idle_engines |= BIT(engine);
-    if (m->prompt && !m->mid_message) {
-        m->prompt--;
-        hfi1_moderation_release(s);
-    } else {
-        start_timer(m);
-    }
+    m->polls = m->streak >= POLLING_STREAK && !s->egress.stalled_lanes &&
+               timer_pending(m->timer);
+    return m->polls;
 }
 
-void hfi1_moderation_release(Hfi1State *s)
+static void report_idle_engines(Hfi1State *s)
 {
     for (Hfi1Moderation *m = &s->moderation; m->idle_engines;
          m->idle_engines &= m->idle_engines - 1) {
@@ -87,17 +121,45 @@ void hfi1_moderation_release(Hfi1State *s)
     }
 }
 
+void hfi1_moderation_idle(Hfi1State *s, unsigned engine)
+{
+    Hfi1Moderation *m = &s->moderation;
+
+    m->idle_engines |= BIT(engine);
+    if (m->prompt && !m->mid_message && !hfi1_moderation_is_streaming(s)) {
+        m->prompt--;
+        report_idle_engines(s);
+    } else {
+        start_timer(m);
+    }
+}
+
+void hfi1_moderation_received(Hfi1State *s)
+{
+    s->moderation.reward = 0;
+    report_idle_engines(s);
+}
+
 static void delay_ended(void *opaque)
 {
     Hfi1State *s = opaque;
     Hfi1Moderation *m = &s->moderation;
+    bool is_waiting = now_us() - m->last_sent_us > WAITING_US;
 
     if (m->idle_engines && m->messages == 1 && !m->mid_message) {
         m->prompt = PROMPT_MESSAGES;
     }
-    if (m->idle_engines || m->unannounced) {
+    if ((m->batched || m->polls) && is_waiting) {
+        m->streak = m->streak / 2 - STREAK_PER_MESSAGE;
+        m->streak = hfi1_moderation_is_streaming(s) ? m->streak : -PROMPT_MESSAGES;
+    }
+    if (!is_waiting) {
+        /* Here, it does not cost a turn of the main loop. */
+        start_timer(m);
+    }
+    if (m->idle_engines || m->unannounced || m->polls) {
         m->must_announce = true;
-        hfi1_moderation_release(s);
+        report_idle_engines(s);
         hfi_port_run(&s->port);
     }
 }

@@ -82,7 +82,7 @@ static bool receive(Hfi1State *s, const RingPacket *packet)
     trace_hfi1_rx_packet(hfi_name(s), header->sc, header->slid, header->opcode,
                          header->qpn, header->psn, header->wire_length);
     hfi1_count_received(s, header, packet->flags & PACKET_BAD_ICRC);
-    hfi1_moderation_release(s);
+    hfi1_moderation_received(s);
     if (unlikely(s->faults.watches_packets)) {
         hfi_faults_count_packet(&s->faults, HFI_ON_RECEIVE, header);
     }
@@ -143,8 +143,10 @@ void hfi1_rx_service(Hfi1State *s)
 {
     if (s->link.state == HFI1_PHYS_LINK_UP && host_is_ready(s)) {
         drain(s);
-        cable_want_packets(s->port.cable);
-        drain(s);
+        if (!hfi1_moderation_polls(s)) {
+            cable_want_packets(s->port.cable);
+            drain(s);
+        }
     }
 }
 

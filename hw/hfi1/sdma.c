@@ -42,8 +42,13 @@ static void retire(Hfi1State *s, unsigned index, const Hfi1SdmaPacket *packet)
     engine->head = packet->head;
     engine->generation = packet->generation;
     hfi1_count32(&engine->fetched_cnt, packet->descriptors);
-
     engine->unreported += packet->descriptors;
+}
+
+static void interrupt_for_progress(Hfi1State *s, unsigned index)
+{
+    Hfi1SdmaEngine *engine = &s->sdma.engines[index];
+
     if (engine->desc_cnt && engine->unreported >= engine->desc_cnt) {
         engine->unreported = 0;
         interrupt(s, index, HFI1_IS_SDMA_PROGRESS);
@@ -85,6 +90,7 @@ static bool send_one(Hfi1State *s, unsigned index, uint64_t *requests)
 static void report_progress(Hfi1State *s, unsigned index, uint64_t requests)
 {
     Hfi1SdmaEngine *engine = &s->sdma.engines[index];
+    bool is_idle = engine->head == engine->tail && engine->reload_cnt;
 
     trace_hfi1_sdma_progress(hfi_name(s), index, engine->head, engine->tail);
     if (requests & R_SDMA_DESC1_HEAD_TO_HOST_MASK) {
@@ -94,13 +100,17 @@ static void report_progress(Hfi1State *s, unsigned index, uint64_t requests)
     if (requests & R_SDMA_DESC1_INTERRUPT_MASK) {
         interrupt(s, index, HFI1_IS_SDMA);
     }
-    if (engine->head == engine->tail && engine->reload_cnt) {
+    if (!is_idle || !hfi1_moderation_is_streaming(s)) {
+        interrupt_for_progress(s, index);
+    }
+    if (is_idle) {
         hfi1_moderation_idle(s, index);
     }
 }
 
 void hfi1_sdma_report_idle(Hfi1State *s, unsigned index)
 {
+    interrupt_for_progress(s, index);
     interrupt(s, index, HFI1_IS_SDMA_IDLE);
 }
 

@@ -70,5 +70,6 @@ void packet_mark_fecn(uint8_t *data, const PacketHeader *header);
 int packet_extension_bytes(uint8_t opcode);
 /* Whether more packets of the same message follow one with this opcode. */
 bool packet_is_continued(uint8_t opcode);
+bool packet_is_acknowledgement(uint8_t opcode);
 
 #endif

@@ -17,7 +17,7 @@
 
 enum {
     RING_LANES = 10,
-    RING_BYTES = 256 * 1024,
+    RING_BYTES = 512 * 1024,
     RING_MAX_PACKET = 16 * 1024,
 };
 

@@ -259,7 +259,7 @@ static unsigned fill_lane(SdmaRing *ring, const Packet *packet)
     unsigned sent = 0;
 
     do {
-        g_assert_cmpuint(sent++, <, SDMA_RING_SIZE / 2);
+        g_assert_cmpuint(sent++, <, SDMA_RING_SIZE - 2);
         sdma_send(ring, packet);
     } while (sdma_head(ring) == ring->queued % SDMA_RING_SIZE);
     return sent;
