@@ -103,9 +103,7 @@ def any_lab(request, shared_labs):
 @pytest.fixture
 def spare_lab(request, shared_labs):
     """A lab for tests that each start by loading the driver their own way."""
-    # With AHG, the driver counts on Debian's default of zeroed allocations.
-    yield from shared_labs("--no-sm", "--append",
-                           "init_on_alloc=1").lend(request.session)
+    yield from shared_labs("--no-sm").lend(request.session)
 
 
 @pytest.fixture

@@ -28,6 +28,7 @@ class Card:
     sent_counter: str
     received_counter: str
     error_counters: tuple[str, ...]
+    kernel_args: tuple[str, ...] = ()
 
 
 def _chardev_cable(config: Config, node: int) -> list[str]:
@@ -74,5 +75,7 @@ CARDS = {
         sent_counter="hw_counters/sent_pkts",
         received_counter="hw_counters/rcvd_pkts",
         error_counters=tuple(f"hw_counters/{name}" for name in (
-            "send_err", "out_of_seq_request", "retry_exceeded_err"))),
+            "send_err", "out_of_seq_request", "retry_exceeded_err")),
+        # hfi1 cannot have this: with AHG, it counts on zeroed allocations.
+        kernel_args=("init_on_alloc=0",)),
 }

@@ -18,7 +18,7 @@ KERNEL_ARGUMENTS = (
     "console=ttyS0", "loglevel=5",
     # With -no-reboot, a guest that has crashed ends its QEMU.
     "panic=-1", "oops=panic",
-    "mitigations=off", "init_on_alloc=0", "hardened_usercopy=off",
+    "mitigations=off", "hardened_usercopy=off",
     # The checks of the timer and the TSC can fail on a busy host.
     "no_timer_check", "tsc=reliable",
     # These tests take seconds under TCG.
@@ -78,7 +78,9 @@ def qemu_command(parts: Parts, config: Config, node: int,
         "-object", f"memory-backend-ram,id=ram,size={MEMORY}",
         "-numa", "node,memdev=ram", "-acpitable", f"sig=SSDT,data={SSDT}",
         "-kernel", str(parts.kernel / KERNEL_IMAGE), "-initrd", INITRAMFS,
-        "-append", " ".join([*KERNEL_ARGUMENTS, *config.kernel_args]),
+        "-append", " ".join([*KERNEL_ARGUMENTS,
+                             *CARDS[config.card].kernel_args,
+                             *config.kernel_args]),
         "-serial", f"file:{CONSOLE_LOG}",
         "-d", "guest_errors,unimp", "-D", QEMU_LOG,
         "-chardev", f"socket,id=qmp,fd={qmp_fd},server=on,wait=off",
