@@ -29,14 +29,16 @@ IDLE_SECONDS = 10
 BULK = 65536
 SWEEP_SIZES = (2, 64, 256, 512, 4096, 16384, BULK, MIB, 8 * MIB)
 SWEEP_QPS = (4, 16, 64)
+SOAK_MINUTES = 10
+SOAK_TRAFFIC = (("ib_write_bw", BULK), ("ib_send_bw", 64))
 
 HFI1 = Config(card="hfi1", kernel=DEBIAN_SERIES[0])
 # A timer that batches packets suits bandwidth, and its absence latency.
 RXE_BATCHED = replace(HFI1, card="rxe")
 RXE_PROMPT = replace(RXE_BATCHED, device_opts=["tx=bh"])
-CONNECTED_MODE = ("ip link set ib0 down; "
-                  "echo connected >/sys/class/net/ib0/mode; "
-                  "ip link set ib0 mtu 65520 up; hfi-node wait-active")
+LARGE_MTU_SM = ("hfi-node stop-sm; sed -i 's|<MTU>2048<|<MTU>10240<|' "
+                "/etc/opa-fm/lab.xml; hfi-node start-sm")
+IPOIB_MODES = (("datagram", 10236), ("connected", 65520))
 
 
 @dataclass
@@ -192,12 +194,33 @@ class Bench:
                                      BULK)[workloads.MIB_PER_SECOND])
         self.rows["ib_write_bw, 64 KiB, TCP cable", "MiB/s"].samples[
             "rxe"] = self.rows["ib_write_bw, 64 KiB", "MiB/s"].samples["rxe"]
-        with self.running(replace(HFI1, modparams=["ipoib_accel=0"])):
-            self.setup = "connected mode"
-            for node in range(2):
-                workloads.shell(self.lab, CONNECTED_MODE, node)
-            workloads.shell(self.lab, "hfi-node wait-peer n1")
-            self.tcp()
+        with self.running(HFI1):
+            for mode, mtu in IPOIB_MODES:
+                self.setup = f"{mode} mode, MTU {mtu}"
+                self.set_up_ipoib(mode, mtu)
+                self.tcp()
+
+    def set_up_ipoib(self, mode: str, mtu: int) -> None:
+        def everywhere(script: str) -> None:
+            for node in range(len(self.lab.nodes())):
+                workloads.shell(self.lab, script, node)
+
+        everywhere("ip link set ib0 down; "
+                   f"echo {mode} >/sys/class/net/ib0/mode")
+        workloads.shell(self.lab, LARGE_MTU_SM)
+        everywhere("ip link set ib0 up")
+        workloads.shell(self.lab, "hfi-node wait-peer n1")
+        everywhere(f"ip link set ib0 mtu {mtu}")
+
+    def soak(self) -> None:
+        with self.running(HFI1):
+            for minute in range(SOAK_MINUTES + 1):
+                for tool, size in SOAK_TRAFFIC:
+                    perftest(self.lab, tool, size, "--bidirectional",
+                             f"--duration={60 // len(SOAK_TRAFFIC)}")
+                for node in self.lab.nodes():
+                    self.add(f"{node.name}'s QEMU after {minute + 1} min",
+                             "MiB", host_usage.memory_mib(node))
 
     def sweep(self) -> None:
         for kernel in DEBIAN_SERIES:
@@ -234,10 +257,12 @@ def _print_table(rows: list[dict[str, Any]]) -> None:
                    _number(row["ratio"]) if "ratio" in row else "").rstrip())
 
 
-def bench(build: Path, sweep: bool, as_json: bool) -> None:
+def bench(build: Path, suite: str, as_json: bool) -> None:
     measurements = Bench(build, Lab(tempfile.mkdtemp(prefix="hfi-bench-")))
-    if sweep:
+    if suite == "sweep":
         measurements.sweep()
+    elif suite == "soak":
+        measurements.soak()
     else:
         measurements.headline()
         measurements.other_setups()

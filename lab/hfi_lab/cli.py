@@ -85,8 +85,11 @@ def _parser() -> argparse.ArgumentParser:
     _add_up_options(command("demo", "move data in a lab of its own"))
     bench = command("bench", "measure the card beside Soft-RoCE")
     bench.add_argument("--json", action="store_true", help="print JSON")
-    bench.add_argument("--sweep", action="store_true", help="measure every "
-                       "size, QP count, kernel and cable instead")
+    suites = bench.add_mutually_exclusive_group()
+    for suite, text in (("sweep", "every size, QP count, kernel and cable"),
+                        ("soak", "memory over ten minutes of traffic")):
+        suites.add_argument(f"--{suite}", action="store_const", const=suite,
+                            dest="suite", help=f"measure {text} instead")
     command("image", "build the guest image, unless it is in the cache")
     return parser
 
@@ -129,7 +132,7 @@ def _manage_lab(args: argparse.Namespace, build_dir: str) -> int:
         lifecycle.up(Lab(), build, options.config_from(args), args.cold)
     elif args.command == "bench":
         from .bench import bench
-        bench(build, args.sweep, args.json)
+        bench(build, args.suite, args.json)
     elif args.command == "restart":
         lifecycle.restart(Lab(), build, Lab().node(args.node))
     elif args.command == "save":

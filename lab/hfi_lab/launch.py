@@ -13,6 +13,7 @@ from . import processes
 from .config import Config
 from .initramfs import write_initramfs
 from .machine import PCI_NUMA_NODE_AML, Parts, qemu_command
+from .scheduling import host_cores
 from .state import (AGENT_SOCKET, CONSOLE_LOG, QEMU_LOG, QMP_SOCKET, SSDT,
                     STDERR_LOG, Node)
 
@@ -30,14 +31,6 @@ def _prepare_folder(node: Node) -> None:
         with suppress(FileNotFoundError):
             os.replace(log, log + ".old")
         Path(log).touch()
-
-
-def _host_cores(config: Config, node: Node) -> list[int]:
-    """Give each node cores of its own, if there are enough to go round."""
-    cores = sorted(os.sched_getaffinity(0))
-    if len(cores) < config.node_count:
-        return cores
-    return cores[node.index::config.node_count]
 
 
 def launch(parts: Parts, config: Config, node: Node, lifeline: int) -> None:
@@ -62,7 +55,7 @@ def launch(parts: Parts, config: Config, node: Node, lifeline: int) -> None:
                 stdout=log, stderr=log, start_new_session=True,
                 umask=0o077).pid
 
-        cores = ",".join(map(str, _host_cores(config, node)))
+        cores = ",".join(map(str, host_cores(config, node)))
         qemu = spawn(["taskset", "--cpu-list", cores,
                       *qemu_command(parts, config, node.index,
                                     qemu_end.fileno(), monitor.fileno())],

@@ -20,6 +20,7 @@ from .kernel import prepare_kernel
 from .launch import launch, remove_sockets
 from .machine import Parts
 from .report import LabError, say
+from .scheduling import favour_devices
 from .state import INITRAMFS, PROCESSES, SSDT, Lab, Node
 
 INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -106,6 +107,7 @@ def _start(lab: Lab, parts: Parts, config: Config, nodes: list[Node],
     for node in nodes:
         launch(parts, config, node, lifeline)
     bring_up.boot(nodes)
+    favour_devices(nodes)
     stopped = [node.name for node in lab.nodes()
                if "qemu" not in processes.running(node)]
     if stopped and len(nodes) < config.node_count:
@@ -127,6 +129,7 @@ def _load(parts: Parts, config: Config, nodes: list[Node], lifeline: int,
     for node in nodes:
         launch(parts, waiting, node, lifeline)
     snapshot.resume(folder, nodes)
+    favour_devices(nodes)
 
 
 def _resume(parts: Parts, config: Config, nodes: list[Node],
