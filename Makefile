@@ -4,10 +4,11 @@
 
 BUILD ?= build
 PACKAGES = scripts/build-packages.txt lab/host-packages.txt
+DRIVER_BUILDS = guest-tests/slow/test_driver_builds.py
 PYTEST = HFI_BUILD="$(BUILD)" /usr/bin/python3 -m pytest -p no:cacheprovider
 
 .PHONY: all compile demo check lint qtest bench slow-tests coverage clean \
-	check-packages
+	check-packages driver-tests
 
 all: compile
 	@"$(BUILD)/hfi-lab" image
@@ -33,11 +34,15 @@ bench: all
 	@"$(BUILD)/hfi-lab" bench
 
 slow-tests: check-packages all
-	@$(PYTEST) guest-tests/slow
+	@$(PYTEST) guest-tests/slow --ignore=$(DRIVER_BUILDS)
+
+driver-tests: check-packages all
+	@$(PYTEST) -rP $(DRIVER_BUILDS)
 
 coverage: check-packages all
 	@$(PYTEST) guest-tests guest-tests/slow/test_rdma_core.py --kernel 6.12 \
-		-k 'not (test_failures or test_lab or test_snapshots)' \
+		-k 'not (test_failures or test_lab or test_snapshots or \
+			 test_repros or test_debugging)' \
 		--driver-coverage="$(BUILD)/driver-coverage.txt"
 
 check-packages:

@@ -51,6 +51,14 @@ def counting(lab: Lab, node: str, device: str = "hfi1_0") -> Rise:
     return _rise(lambda: sysfs_counters(lab, node, device))
 
 
+def hw_counting(lab: Lab, node: str, *names: str) -> Rise:
+    """Watch some of the device's and the port's hw_counters."""
+    script = "cd /sys/class/infiniband/hfi1_0" + "".join(
+        f"; grep -sH . hw_counters/{name} ports/1/hw_counters/{name} | grep ."
+        for name in names)
+    return _rise(lambda: named_numbers(lab.sh(node, script), r"(\w+):(\d+)$"))
+
+
 def statistics(lab: Lab, node: str) -> Rise:
     """Watch how often the model takes each of its paths."""
     return _rise(lambda: dict(lab.card_property(node, "statistics")))

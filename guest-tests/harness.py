@@ -14,6 +14,7 @@ from typing import Any
 BUILD = Path(os.environ.get("HFI_BUILD", "build")).resolve()
 NODES = ("n0", "n1")
 KERNELS = ("6.12", "6.1")
+REPROS = sorted(Path(__file__).parents[1].glob("repros/*.repro"))
 TIMEOUT = 120
 
 Process = subprocess.Popen[bytes]

@@ -5,7 +5,6 @@
 import pytest
 from counters import opcodes_received, statistics
 from driver import reload_everywhere
-from logs import expect_complaint
 from traffic import verify
 
 CNP = "80"
@@ -39,22 +38,3 @@ def test_a_marked_packet_is_answered_with_a_cnp(any_lab, prescan, operation):
     any_lab.check("fault", "n1", "fecn", "rate=0")
     any_lab.sh("n0", f"echo off >{PRESCAN}")
     assert opcodes[CNP]
-
-
-def test_rc_recovers_from_a_bad_crc(spare_lab):
-    lab = spare_lab
-    reload_everywhere(lab)
-    lab.check("fault", "n1", "corrupt", "rate=0.01", "seed=1", "count=3")
-    verify(lab, "rc-write", 300, 65536, options="-l16")
-    expect_complaint(lab, "n0", r"rhf .* icrc")
-
-
-def test_an_entry_out_of_sequence_is_skipped(spare_lab):
-    lab = spare_lab
-    reload_everywhere(lab)
-    lab.check("fault", "n1", "bad-rhf-seq", "context=0")
-    # Context 0 takes the query. Whether it is the one that is lost may vary.
-    lab.run("exec", "n0", "--", "opasmaquery", "-o", "desc", "1")
-    assert lab.sh("n1", "cd /sys/class/infiniband/hfi1_0/hw_counters; "
-                  "cat SeqDrop0") == "1\n"
-    assert lab.exec("n0", "opasmaquery", "-o", "desc", "1") == "n1\n"

@@ -211,7 +211,7 @@ static bool store_word(Hfi1State *s, hwaddr addr, uint64_t value, unsigned size)
     unsigned offset = FIELD_EX64(addr, PIO_ADDR, OFFSET);
     unsigned word = BIT(offset % HFI1_PIO_BLOCK_BYTES / WORD_BYTES);
     const Hfi1SendContext *sc;
-    uint16_t *written;
+    uint16_t *written, freed;
 
     if (context >= HFI1_SEND_CONTEXTS) {
         hfi_guest_error(s, "PIO write to send context %u, which does not exist",
@@ -250,8 +250,10 @@ static bool store_word(Hfi1State *s, hwaddr addr, uint64_t value, unsigned size)
     if ((*written & ALL_WORDS) != ALL_WORDS) {
         return false;
     }
+    freed = sc->freed;
     launch(s, context);
-    return true;
+    return sc->freed != freed || sc->status ||
+           test_bit(context, s->pio.stalled);
 }
 
 static void pio_write(void *opaque, hwaddr addr, uint64_t value, unsigned size)

@@ -18,8 +18,9 @@ from typing import Any
 from . import host_usage, lifecycle, workloads
 from .config import Config
 from .kernel import DEBIAN_SERIES
+from .machine import option_value
 from .options import free_port
-from .report import say
+from .report import LabError, say
 from .state import Lab
 from .workloads import MIB, perftest
 
@@ -36,6 +37,12 @@ HFI1 = Config(card="hfi1", kernel=DEBIAN_SERIES[0])
 # A timer that batches packets suits bandwidth, and its absence latency.
 RXE_BATCHED = replace(HFI1, card="rxe")
 RXE_PROMPT = replace(RXE_BATCHED, device_opts=["tx=bh"])
+# A tap offloads checksums and segmentation, which suits TCP.
+TAP_SCRIPT = option_value(Path(__file__).parents[1] / "bridge-tap")
+RXE_TAP = replace(RXE_BATCHED, device_opts=["netdev=tap"], qemu_args=[
+    "-netdev", f"tap,id=tap,script={TAP_SCRIPT},downscript=no"])
+RXE_TAP_PROMPT = replace(RXE_TAP, device_opts=["netdev=tap", "tx=bh"])
+OWN_NETWORK = ("unshare", "--map-root-user", "--net")
 LARGE_MTU_SM = ("hfi-node stop-sm; sed -i 's|<MTU>2048<|<MTU>10240<|' "
                 "/etc/opa-fm/lab.xml; hfi-node start-sm")
 IPOIB_MODES = (("datagram", 10236), ("connected", 65520))
@@ -84,14 +91,25 @@ class Bench:
     def add(self, name: str, unit: str, value: float) -> None:
         self.rows[name, unit].samples[self.card][self.setup].append(value)
 
+    def command(self, *words: str, within: tuple[str, ...] = ()) -> None:
+        if subprocess.run([*within, "env", f"HFI_LAB_DIR={self.lab.folder}",
+                           self.build / "hfi-lab", *words]).returncode:
+            raise LabError(f"hfi-lab {words[0]} failed")
+
     @contextmanager
-    def running(self, config: Config, cold: bool = False) -> Iterator[None]:
+    def running(self, config: Config) -> Iterator[None]:
         """Only one lab runs at a time, so that each has the whole host."""
         self.card = config.card
         self.setup = " ".join(config.device_opts) or "default"
         if config.cable == "tcp":
             config = replace(config, tcp_port=free_port())
-        lifecycle.up(self.lab, self.build, config, cold)
+        if config.qemu_args:
+            self.command("up", f"--card={config.card}",
+                         *(f"--device-opt={o}" for o in config.device_opts),
+                         *(f"--qemu-arg={word}" for word in config.qemu_args),
+                         within=OWN_NETWORK)
+        else:
+            lifecycle.up(self.lab, self.build, config)
         try:
             yield
         finally:
@@ -128,8 +146,7 @@ class Bench:
                          size / MIB / us * 1e6)
 
     def tcp(self) -> None:
-        for _ in range(RUNS):
-            self.add("iperf3", "MiB/s", workloads.iperf(self.lab, SECONDS))
+        self.add("iperf3", "MiB/s", workloads.iperf(self.lab, SECONDS))
 
     def costs(self) -> None:
         # Two lengths of run, so that starting the tools cancels out
@@ -149,41 +166,38 @@ class Bench:
         self.add("QEMU's own memory", "MiB", host_usage.memory_mib(n1))
 
     def command_times(self) -> None:
-        def run(*words: str) -> None:
-            subprocess.run(["env", f"HFI_LAB_DIR={self.lab.folder}",
-                            str(self.build / "hfi-lab"), *words], check=True)
-
         self.card, self.setup = "hfi1", "default"
         try:
             for name, words in (("cold", "up --cold"), ("resumed", "up")):
                 for _ in range(RUNS):
-                    run("down")
+                    self.command("down")
                     self.add(f"hfi-lab up, {name}", "s",
-                             _timed(lambda: run(*words.split())))
+                             _timed(lambda: self.command(*words.split())))
             for _ in range(RUNS * 3):
-                self.add("hfi-lab exec", "s",
-                         _timed(lambda: run("exec", "n0", "--", "true")))
+                self.add("hfi-lab exec", "s", _timed(
+                    lambda: self.command("exec", "n0", "--", "true")))
         finally:
             lifecycle.down(self.lab)
 
+    def copy(self) -> None:
+        self.add("Guest kernel's copy", "MiB/s", workloads.copy_rate(self.lab))
+
     def headline(self) -> None:
-        # Taking turns spreads the host's changes of pace over all three.
+        plan = (
+            (HFI1, (self.bandwidth, self.latency, self.mpi, self.copy)),
+            (RXE_BATCHED, (self.bandwidth, self.copy)),
+            (RXE_PROMPT, (self.latency, self.mpi)),
+            (RXE_TAP, (self.bandwidth, self.tcp)),
+            (RXE_TAP_PROMPT, (self.mpi, self.tcp)))
+        # Taking turns spreads the host's changes of pace over them all.
         for run in range(RUNS):
-            for config in (HFI1, RXE_BATCHED, RXE_PROMPT):
+            for config, measures in plan:
                 say(f"run {run + 1} of {RUNS}: {config.card} "
                     + " ".join(config.device_opts))
                 with self.running(config):
-                    if config != RXE_PROMPT:
-                        self.bandwidth()
-                    if config != RXE_BATCHED:
-                        self.latency()
-                    if config != RXE_BATCHED or run == 0:
-                        self.mpi()
-                    self.add("Guest kernel's copy", "MiB/s",
-                             workloads.copy_rate(self.lab))
-                    if run == 0:
-                        self.tcp()
-                    if run == 0 and config != RXE_PROMPT:
+                    for measure in measures:
+                        measure()
+                    if run == 0 and config in (HFI1, RXE_BATCHED):
                         self.costs()
 
     def other_setups(self) -> None:
@@ -198,7 +212,8 @@ class Bench:
             for mode, mtu in IPOIB_MODES:
                 self.setup = f"{mode} mode, MTU {mtu}"
                 self.set_up_ipoib(mode, mtu)
-                self.tcp()
+                for _ in range(RUNS):
+                    self.tcp()
 
     def set_up_ipoib(self, mode: str, mtu: int) -> None:
         def everywhere(script: str) -> None:

@@ -10,7 +10,7 @@ from .cards import CARDS
 from .config import SM_NODE, Config
 from .opafm import SM_LOG
 from .report import LabError, say
-from .state import Node
+from .state import GDB_SOCKET, Node
 
 # Several times what each takes on a busy two-core host, in seconds
 BOOT_TIMEOUT = 120
@@ -24,8 +24,7 @@ class BringUp:
         self.start_time = time.monotonic()
 
     def boot(self, nodes: list[Node]) -> None:
-        self._step("booting", nodes, "hfi-node", "serve-rsh",
-                   timeout=BOOT_TIMEOUT)
+        self._step("booting", nodes, "hfi-node", "prepare", timeout=BOOT_TIMEOUT)
         self._step(f"loading {self.card.module}", nodes,
                    "hfi-node", self.card.load_step)
 
@@ -47,6 +46,8 @@ class BringUp:
         if self.config.share:
             self._step("mounting /share", nodes, "hfi-node", "mount-share")
         self._step("setting the clock", nodes, "date", f"--set=@{time.time()}")
+        for node in nodes if self.config.gdb else []:
+            self.say(f"{node.name}'s gdb stub is {node.path(GDB_SOCKET)}")
         self.say(message)
 
     def say(self, message: str) -> None:

@@ -19,7 +19,7 @@ def cache_folder(kind: str, ingredients: object) -> Path:
 
 
 def cached(kind: str, ingredients: object,
-           build: Callable[[Path], None]) -> Path:
+           build: Callable[[Path], object]) -> Path:
     """Return the folder that build() makes from these ingredients."""
     folder = cache_folder(kind, ingredients)
     if folder.is_dir():

@@ -13,6 +13,13 @@ from .state import Node
 MAX_OUTPUT = 1024 * 1024
 
 
+class CommandFailed(LabError):
+    def __init__(self, node: Node, status: int, output: bytes) -> None:
+        super().__init__(f"{node.name} failed; its logs are in {node.folder}"
+                         + quote(printable(output).strip().splitlines()[-12:]))
+        self.status = status
+
+
 def capture(node: Node, *argv: str, timeout: float) -> str:
     """Return the command's standard output; it has to succeed in time."""
     deadline = time.monotonic() + timeout
@@ -30,8 +37,6 @@ def capture(node: Node, *argv: str, timeout: float) -> str:
                 stream, data = received
                 output[stream] = (output[stream] + data)[-MAX_OUTPUT:]
     if channel.status:
-        reason = printable(output[protocol.STDERR]
-                           or output[protocol.STDOUT]).strip()
-        raise LabError(f"{node.name} failed; its logs are in {node.folder}"
-                       + quote(reason.splitlines()[-12:]))
+        raise CommandFailed(node, channel.status, output[protocol.STDERR]
+                            or output[protocol.STDOUT])
     return printable(output[protocol.STDOUT])

@@ -16,6 +16,7 @@ RECONNECT = "reconnect-ms=200"
 @dataclass(frozen=True)
 class Card:
     module: str                 # takes --modparam
+    source: str                 # its folder under drivers/infiniband
     load_step: str              # of the guest's hfi-node
     needs_sm: bool
     has_peer_property: bool
@@ -58,7 +59,7 @@ def _virtio_net_device(port: int) -> str:
 
 CARDS = {
     "hfi1": Card(
-        module="hfi1", load_step="load-hfi1", needs_sm=True,
+        module="hfi1", source="hw/hfi1", load_step="load-hfi1", needs_sm=True,
         has_peer_property=True,
         device=_hfi1_device, plug="chardev=cable", cable=_chardev_cable,
         sent_counter="counters/port_xmit_packets",
@@ -69,8 +70,8 @@ CARDS = {
             "port_rcv_constraint_errors", "local_link_integrity_errors",
             "excessive_buffer_overrun_errors"))),
     "rxe": Card(
-        module="rdma_rxe", load_step="load-rxe", needs_sm=False,
-        has_peer_property=False,
+        module="rdma_rxe", source="sw/rxe", load_step="load-rxe",
+        needs_sm=False, has_peer_property=False,
         device=_virtio_net_device, plug="netdev=cable", cable=_netdev_cable,
         sent_counter="hw_counters/sent_pkts",
         received_counter="hw_counters/rcvd_pkts",

@@ -4,44 +4,27 @@
 
 import argparse
 import signal
+import sys
+from typing import NoReturn
 
 from .report import LabError, say
 from .state import Lab
+from .up_options import add_target_options, add_up_options
 
-# So that a script can tell the lab's failure from its command's, as with env
-EXEC_FAILURE = 125
+# As for env and git bisect: the lab has failed, and not what it was to run.
+COULD_NOT_RUN = 125
+RUNNERS = ("exec", "shell", "repro")
 
 
-def _add_up_options(parser: argparse.ArgumentParser) -> None:
-    def repeatable(option: str, metavar: str, text: str) -> None:
-        parser.add_argument(option, action="append", default=[],
-                            metavar=metavar, help=f"{text}; may be repeated")
-
-    parser.add_argument("--card", default="hfi1", metavar="hfi1|rxe",
-                        help="rxe is Soft-RoCE over virtio-net, for "
-                        "comparison (default: hfi1)")
-    parser.add_argument("--kernel", default="6.12", metavar="6.12|6.1|PATH",
-                        help="Debian's kernel, or a built kernel tree "
-                        "(default: 6.12)")
-    repeatable("--append", "TEXT", "more for the kernel's command line")
-    repeatable("--modparam", "'K=V ...'", "parameters for the card's driver")
-    repeatable("--device-opt", "K=V", "a property for every card")
-    parser.add_argument("--share", metavar="DIR",
-                        help="a host folder, at /share in every guest")
-    parser.add_argument("--capture", metavar="FILE",
-                        help="write every packet there, for Wireshark")
-    parser.add_argument("--no-sm", action="store_true",
-                        help="start no subnet manager; return at Init")
-    parser.add_argument("--cable", choices=("shm", "tcp", "peer"),
-                        default="shm", help="shared memory, TCP on loopback, "
-                        "or both cards in n0 (default: shm)")
-    repeatable("--trace", "PATTERN", "QEMU trace events, for nX/qemu.log")
-    repeatable("--qemu-arg", "ARG", "one more word for every QEMU, as in "
-               "--qemu-arg=-smp --qemu-arg=2")
+class Parser(argparse.ArgumentParser):
+    def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
+        # git bisect would blame the commit for a mistyped option.
+        super().exit(COULD_NOT_RUN if status and sys.argv[1:2] == ["repro"]
+                     else status, message)
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="hfi-lab", description="Boot and drive a small cluster of "
         "guests, n0 and n1. $HFI_LAB_DIR picks the lab's state folder.")
     commands = parser.add_subparsers(dest="command", required=True,
@@ -55,7 +38,7 @@ def _parser() -> argparse.ArgumentParser:
         return subparser
 
     up = command("up", "start the lab and wait for its fabric")
-    _add_up_options(up)
+    add_up_options(up)
     up.add_argument("--cold", action="store_true",
                     help="boot afresh, and neither use nor save a snapshot")
     command("exec", "run a command in a guest", node=True).add_argument(
@@ -74,6 +57,22 @@ def _parser() -> argparse.ArgumentParser:
     fault.add_argument("settings", nargs="*", metavar="KEY=VALUE")
     fault.add_argument("--list", action="store_true",
                        help="describe the kinds and their keys")
+    repro = command("repro", "run a reproduction in a lab of its own; the "
+                    "status is 0 if it passes, 1 if the bug shows, and 125 "
+                    "if it cannot run")
+    repro.add_argument("name", nargs="?", metavar="NAME|FILE")
+    repro.add_argument("--list", action="store_true", help="name them")
+    repro.add_argument("--kernel", metavar="6.12|6.1|PATH",
+                       help="in place of the reproduction's own choice")
+    driver = repro.add_mutually_exclusive_group()
+    driver.add_argument("--module", action="append", default=[],
+                        metavar="FILE.ko", help="test this build of a module")
+    driver.add_argument("--undo", action="store_true",
+                        help="test a driver built with the fix undone")
+    build = command("build-driver", "build the card's driver in DIR, and "
+                    "print its path; a new DIR gets the kernel's own source")
+    build.add_argument("folder", metavar="DIR")
+    add_target_options(build)
     command("restart", "start a node afresh, whether it runs or not",
             node=True)
     command("save", "write the running lab's state to a new folder"
@@ -82,7 +81,7 @@ def _parser() -> argparse.ArgumentParser:
             ).add_argument("folder", metavar="DIR")
     command("migrate", "move a running node to a new QEMU", node=True)
     command("down", "stop the lab")
-    _add_up_options(command("demo", "move data in a lab of its own"))
+    add_up_options(command("demo", "move data in a lab of its own"))
     bench = command("bench", "measure the card beside Soft-RoCE")
     bench.add_argument("--json", action="store_true", help="print JSON")
     suites = bench.add_mutually_exclusive_group()
@@ -124,7 +123,7 @@ def _use_lab(args: argparse.Namespace) -> int:
 def _manage_lab(args: argparse.Namespace, build_dir: str) -> int:
     from pathlib import Path
 
-    from . import demo, image, kernel, lifecycle, options
+    from . import demo, driver, image, kernel, lifecycle, options, repro
 
     lifecycle.raise_on_interrupt()
     build = Path(build_dir)
@@ -133,6 +132,15 @@ def _manage_lab(args: argparse.Namespace, build_dir: str) -> int:
     elif args.command == "bench":
         from .bench import bench
         bench(build, args.suite, args.json)
+    elif args.command == "repro" and args.list:
+        repro.list_repros()
+    elif args.command == "repro":
+        return repro.repro(build, args.name, args.kernel, args.module,
+                           args.undo)
+    elif args.command == "build-driver":
+        config = options.config_from_words([f"--card={args.card}",
+                                            f"--kernel={args.kernel}"])
+        print(driver.Builder(config).build(Path(args.folder).absolute()))
     elif args.command == "restart":
         lifecycle.restart(Lab(), build, Lab().node(args.node))
     elif args.command == "save":
@@ -158,6 +166,8 @@ def main(build_dir: str) -> int:
         parser.error("exec needs a command: hfi-lab exec NODE -- CMD [ARG...]")
     if args.command == "fault" and not (args.list or args.kind):
         parser.error("fault needs NODE and KIND, or --list")
+    if args.command == "repro" and not (args.list or args.name):
+        parser.error("repro needs NAME or FILE, or --list")
     try:
         if args.command == "fault" and args.list:
             from .fault import list_faults
@@ -174,4 +184,4 @@ def main(build_dir: str) -> int:
         return 128 + signal.SIGPIPE
     except (LabError, OSError) as error:
         say(str(error))
-        return EXEC_FAILURE if args.command in ("exec", "shell") else 1
+        return COULD_NOT_RUN if args.command in RUNNERS else 1

@@ -25,6 +25,8 @@ class Config:
     kernel_args: list[str] = field(default_factory=list)
     qemu_args: list[str] = field(default_factory=list)
     port_count: int = 2
+    modules: list[str] = field(default_factory=list)
+    gdb: bool = False
 
     @property
     def cards_per_node(self) -> int:

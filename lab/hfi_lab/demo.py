@@ -11,16 +11,14 @@ from .config import Config
 from .report import LabError
 from .state import Lab
 from .status import print_status
-from .workloads import MEDIAN_US, MIB_PER_SECOND, perftest, run_pair
+from .workloads import MEDIAN_US, MIB_PER_SECOND, RPING_SIZE, perftest, rping
 
-RPING_PORT = 7174
-PINGS, PING_SIZE = 200, 60000
+PINGS = 200
 
 
 def _move_data(lab: Lab) -> None:
-    rping = ["rping", "-V", "-a", "n0", f"-C{PINGS}", f"-S{PING_SIZE}"]
-    run_pair(lab, RPING_PORT, [*rping, "-s"], [*rping, "-c"])
-    print(f"\nrping -V      {PINGS} x {PING_SIZE} bytes RDMA-read from n1 and "
+    rping(lab, PINGS)
+    print(f"\nrping -V      {PINGS} x {RPING_SIZE} bytes RDMA-read from n1 and "
           "written back, every byte verified", flush=True)
     bandwidth = perftest(lab, "ib_write_bw", 65536,
                          "--iters=4000")[MIB_PER_SECOND]

@@ -2,16 +2,17 @@
 #
 # SPDX-License-Identifier: GPL-2.0-or-later
 
+import re
 import signal
 import subprocess
 import time
 from pathlib import Path
 
+from .archive import SUITE, apt_sources
 from .cache import cached
 from .report import LabError, log_end, quote, say
 from .tools import run_tool
 
-SUITE = "bookworm"
 ROOT_IMAGE = "root.squashfs"
 PACKAGE_LIST = Path(__file__).parents[1] / "guest-packages.txt"
 
@@ -45,23 +46,6 @@ def guest_image() -> Path:
                   lambda folder: _build(folder, options))
 
 
-def _apt_sources() -> list[str]:
-    """Return sources for the guest's suite on the host's own mirrors."""
-    targets = run_tool("apt-get", "indextargets", "--format",
-                       "$(REPO_URI) $(LABEL)", "Origin: Debian",
-                       "Created-By: Packages").decode().splitlines()
-    mirrors = {label: uri for uri, _, label in
-               (target.partition(" ") for target in targets)}
-    sources = []
-    for label, suite in (("Debian", SUITE),
-                         ("Debian-Security", f"{SUITE}-security")):
-        if label not in mirrors:
-            raise LabError(f"apt knows no {label} mirror: add one to its "
-                           "sources if need be, and run apt-get update")
-        sources.append(f"deb {mirrors[label]} {suite} main")
-    return sources
-
-
 def _build(folder: Path, options: list[str]) -> None:
     say(f"building the guest image from Debian {SUITE}'s packages "
         "(once, a minute or two)")
@@ -71,7 +55,7 @@ def _build(folder: Path, options: list[str]) -> None:
         *(f"--aptopt={line}" for line in apt_settings.splitlines()),
         # A proxy's address can hold a password; keep it out of the image.
         '--customize-hook=rm -f "$1/etc/apt/apt.conf.d/99mmdebstrap"',
-        SUITE, "-", *_apt_sources()]
+        SUITE, "-", *apt_sources()]
     log_path = str(folder / "build.log")
     with (open(log_path, "ab") as log,
           subprocess.Popen(bootstrap, stdin=subprocess.DEVNULL, stderr=log,
@@ -108,3 +92,9 @@ def _show_progress(process: "subprocess.Popen[bytes]", log_path: str) -> None:
 
 def read_file(image: Path, path: str) -> bytes:
     return run_tool("unsquashfs", "-cat", image / ROOT_IMAGE, path)
+
+
+def package_version(image: Path, name: str) -> str:
+    return str(re.findall(
+        rf"^Package: {re.escape(name)}\n(?:.+\n)*?Version: (.+)",
+        read_file(image, "var/lib/dpkg/status").decode(), re.MULTILINE)[0])

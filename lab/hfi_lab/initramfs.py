@@ -9,9 +9,10 @@ from pathlib import Path
 from .cards import CARDS
 from .config import Config
 from .image import read_file
-from .kernel import BOOT_MODULES
+from .kernel import BOOT_MODULES, release
 from .machine import Parts
 from .opafm import sm_config
+from .report import LabError
 from .state import INITRAMFS, Node
 from .tools import run_tool
 
@@ -30,6 +31,18 @@ def _programs(parts: Parts) -> dict[str, bytes]:
     }
 
 
+def _own_module(parts: Parts, path: str) -> tuple[str, bytes]:
+    def ask(field: str) -> str:
+        return run_tool("modinfo", f"--field={field}", path).decode().strip()
+
+    built_for, running = ask("vermagic").split(" ")[0], release(parts.kernel)
+    if built_for != running:
+        raise LabError(f"{path} was built for Linux {built_for}, and the lab "
+                       f"runs {running}; hfi-lab build-driver builds for that")
+    return (f"overlay/usr/local/lib/modules/{os.path.basename(ask('name'))}",
+            Path(path).read_bytes())
+
+
 def _data_files(parts: Parts, config: Config, node: Node) -> dict[str, bytes]:
     hosts = "127.0.0.1 localhost\n" + "".join(
         f"192.0.2.{index + 1} n{index}\n"
@@ -42,6 +55,7 @@ def _data_files(parts: Parts, config: Config, node: Node) -> dict[str, bytes]:
         "overlay/root/.openmpi/mca-params.conf":
             (GUEST_SOURCES / "mca-params.conf").read_bytes(),
     }
+    files.update(_own_module(parts, path) for path in config.modules)
     if config.modparams:
         files["overlay/etc/modprobe.d/hfi-lab.conf"] = os.fsencode(" ".join(
             ["options", CARDS[config.card].module, *config.modparams, "\n"]))

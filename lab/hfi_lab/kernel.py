@@ -18,6 +18,7 @@ DEBIAN_SERIES = ("6.12", "6.1")
 # What a prepared kernel's folder holds. Only a tree's has MODULE_IMAGE.
 KERNEL_IMAGE = "kernel"
 BOOT_MODULES = "boot-modules"
+RELEASE = "release"
 MODULE_IMAGE = "modules.squashfs"
 
 BOOT_DRIVERS = ("virtio_pci", "virtio_blk", "virtio_console", "squashfs",
@@ -43,13 +44,18 @@ def prepare_kernel(choice: str, image: Path) -> Path:
     """Return the folder of a kernel that is ready to boot."""
     if choice in DEBIAN_SERIES:
         return cached("kernel",
-                      (image.name, choice, KERNEL_IMAGE, BOOT_DRIVERS),
+                      ((image / ROOT_IMAGE).stat().st_mtime_ns, choice,
+                       BOOT_DRIVERS),
                       lambda folder: _from_image(folder, image, choice))
     tree = Path(choice)
     built = [(path, path.stat().st_mtime_ns)
              for path in (tree / TREE_IMAGE, *sorted(tree.rglob("*.ko")))]
     return cached("kernel-tree", (built, BOOT_DRIVERS),
                   lambda folder: _from_tree(folder, tree))
+
+
+def release(kernel: Path) -> str:
+    return (kernel / RELEASE).read_text()
 
 
 def _from_image(folder: Path, image: Path, series: str) -> None:
@@ -95,6 +101,7 @@ def _copy_boot_modules(folder: Path, root: Path) -> None:
     modules = dict.fromkeys(
         root / line.removeprefix("insmod ").strip()
         for line in plan.decode().splitlines() if line.startswith("insmod "))
+    (folder / RELEASE).write_text(_module_folder(root).name)
     (folder / BOOT_MODULES).mkdir()
     for order, module in enumerate(modules):
         content = module.read_bytes()

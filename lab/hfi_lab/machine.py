@@ -9,7 +9,7 @@ from .cards import CARDS
 from .config import Config
 from .image import ROOT_IMAGE
 from .kernel import KERNEL_IMAGE, MODULE_IMAGE
-from .state import CONSOLE_LOG, INITRAMFS, QEMU_LOG, SSDT
+from .state import CONSOLE_LOG, GDB_SOCKET, INITRAMFS, QEMU_LOG, SSDT
 
 # TCG runs "rep movsb" and carry-less multiplication slower than plain code.
 CPU = "max,-erms,-fsrm,-fsrs,-pclmulqdq"
@@ -17,7 +17,7 @@ MEMORY = "1G"
 KERNEL_ARGUMENTS = (
     "console=ttyS0", "loglevel=5",
     # With -no-reboot, a guest that has crashed ends its QEMU.
-    "panic=-1", "oops=panic",
+    "panic=-1", "oops=panic", "kasan.fault=panic",
     "mitigations=off", "hardened_usercopy=off",
     # The checks of the timer and the TSC can fail on a busy host.
     "no_timer_check", "tsc=reliable",
@@ -38,14 +38,14 @@ class Parts:
     kernel: Path
 
 
-def _as_value(text: str | Path) -> str:
+def option_value(text: str | Path) -> str:
     """Keep text from being read as more than one QEMU option."""
     return str(text).replace(",", ",,")
 
 
 def _disk(path: Path) -> list[str]:
     return ["-drive",
-            f"if=virtio,format=raw,readonly=on,file={_as_value(path)}"]
+            f"if=virtio,format=raw,readonly=on,file={option_value(path)}"]
 
 
 def _cards(config: Config, node: int) -> list[str]:
@@ -56,14 +56,14 @@ def _cards(config: Config, node: int) -> list[str]:
         arguments, plugs = card.cable(config, node), [card.plug]
     if config.capture and node == 0:
         # Every packet passes the first port, one way or the other.
-        plugs[0] += f",capture={_as_value(config.capture)}"
+        plugs[0] += f",capture={option_value(config.capture)}"
     for slot, plug in enumerate(plugs):
         arguments += [
             "-device", f"pcie-root-port,id=rp{slot},chassis={slot + 1}",
             # Of two values for one property, QEMU takes the later.
             "-device", ",".join([card.device(node + slot), plug,
                                  f"id=hfi{slot}", f"bus=rp{slot}",
-                                 *map(_as_value, config.device_opts)])]
+                                 *map(option_value, config.device_opts)])]
     return arguments
 
 
@@ -80,6 +80,7 @@ def qemu_command(parts: Parts, config: Config, node: int,
         "-kernel", str(parts.kernel / KERNEL_IMAGE), "-initrd", INITRAMFS,
         "-append", " ".join([*KERNEL_ARGUMENTS,
                              *CARDS[config.card].kernel_args,
+                             *["nokaslr"] * config.gdb,
                              *config.kernel_args]),
         "-serial", f"file:{CONSOLE_LOG}",
         "-d", "guest_errors,unimp", "-D", QEMU_LOG,
@@ -94,8 +95,10 @@ def qemu_command(parts: Parts, config: Config, node: int,
         command += _disk(parts.kernel / MODULE_IMAGE)
     if config.share:
         command += ["-fsdev", "local,id=share,security_model=none,"
-                    f"multidevs=remap,path={_as_value(config.share)}",
+                    f"multidevs=remap,path={option_value(config.share)}",
                     "-device", "virtio-9p-pci,fsdev=share,mount_tag=share"]
+    if config.gdb:
+        command += ["-gdb", f"unix:{GDB_SOCKET},server=on,wait=off"]
     for pattern in config.traces:
-        command += ["-trace", f"enable={_as_value(pattern)}"]
+        command += ["-trace", f"enable={option_value(pattern)}"]
     return command + config.qemu_args

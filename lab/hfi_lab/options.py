@@ -6,11 +6,13 @@ import argparse
 import os
 import re
 import socket
+from typing import NoReturn
 
 from .cards import CARDS, TCP_HOST
 from .config import Config
 from .kernel import check_kernel
 from .report import LabError
+from .up_options import add_up_options
 
 
 def _settings(option: str, settings: list[str]) -> list[str]:
@@ -23,6 +25,13 @@ def _settings(option: str, settings: list[str]) -> list[str]:
 def free_port() -> int:
     with socket.create_server((TCP_HOST, 0)) as probe:
         return int(probe.getsockname()[1])
+
+
+def check_modules(paths: list[str]) -> list[str]:
+    for path in paths:
+        if not os.path.isfile(path):
+            raise LabError(f"--module {path}: no such file")
+    return [os.path.abspath(path) for path in paths]
 
 
 def config_from(args: argparse.Namespace) -> Config:
@@ -46,4 +55,16 @@ def config_from(args: argparse.Namespace) -> Config:
         tcp_port=free_port() if args.cable == "tcp" else None,
         traces=args.trace,
         kernel_args=args.append,
-        qemu_args=args.qemu_arg)
+        qemu_args=args.qemu_arg,
+        modules=check_modules(args.module),
+        gdb=args.gdb)
+
+
+def config_from_words(words: list[str]) -> Config:
+    class Parser(argparse.ArgumentParser):
+        def error(self, message: str) -> NoReturn:
+            raise LabError(message)
+
+    parser = Parser(add_help=False, allow_abbrev=False)
+    add_up_options(parser)
+    return config_from(parser.parse_args(words))

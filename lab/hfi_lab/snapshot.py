@@ -33,6 +33,7 @@ def _ingredients(parts: Parts, config: Config) -> object:
                                        "qemu-system-x86_64"))
     sources = Path(__file__).parents[1]
     files = [parts.build / "libqemu-hfi.so", parts.build / "lab/hfi-agent",
+             *map(Path, config.modules),
              *sorted((parts.build / "firmware").iterdir()),
              *sorted(sources.glob("guest/*")), *sorted(sources.glob("*/*.py"))]
     # The folder is mounted, and the port listened on, only after resuming.

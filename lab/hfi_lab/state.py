@@ -10,6 +10,7 @@ from .report import LabError, log_end, quote
 # In a node's folder, which is also its QEMU's working directory
 AGENT_SOCKET = "agent.sock"
 QMP_SOCKET = "qmp.sock"
+GDB_SOCKET = "gdb.sock"
 CONSOLE_LOG = "console.log"
 QEMU_LOG = "qemu.log"
 STDERR_LOG = "stderr.log"

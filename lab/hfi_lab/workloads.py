@@ -11,7 +11,8 @@ from .report import LabError
 from .state import Lab
 
 TIMEOUT = 180
-PERFTEST_PORT, IPERF_PORT = 18515, 5201
+PERFTEST_PORT, IPERF_PORT, RPING_PORT = 18515, 5201, 7174
+RPING_SIZE = 60000
 MIB = 1024 * 1024
 
 # On one vCPU, a tool that polls would starve the kernel's own work.
@@ -26,16 +27,26 @@ def shell(lab: Lab, script: str, node: int = 0) -> str:
     return capture(lab.nodes()[node], "sh", "-ec", script, timeout=TIMEOUT)
 
 
-def run_pair(lab: Lab, port: int, server: list[str], client: list[str]) -> str:
+def run_pair(lab: Lab, port: int, server: list[str], client: list[str],
+             timeout: float = TIMEOUT) -> str:
     """Run a server on n0, and return the output of the last node's client."""
     first, last = lab.nodes()[0], lab.nodes()[-1]
     pool = ThreadPoolExecutor()
-    serving = pool.submit(capture, first, *server, timeout=TIMEOUT)
+    serving = pool.submit(capture, first, *server, timeout=timeout)
     pool.shutdown(wait=False)
-    capture(first, "hfi-node", "wait-listen", str(port), timeout=TIMEOUT)
-    output = capture(last, *client, timeout=TIMEOUT)
+    capture(first, "hfi-node", "wait-listen", str(port), timeout=timeout)
+    output = capture(last, *client, timeout=timeout)
     serving.result()
     return output
+
+
+def rping(lab: Lab, count: int, timeout: float = TIMEOUT) -> None:
+    """RDMA-read buffers and write them back, and compare every byte."""
+    command = ["rping", "-V", "-a", "n0", f"-C{count}", f"-S{RPING_SIZE}"]
+    client = [*command, "-c"]
+    if len(lab.nodes()) == 1:
+        client = ["ip", "netns", "exec", "n1", *client]
+    run_pair(lab, RPING_PORT, [*command, "-s"], client, timeout)
 
 
 def perftest(lab: Lab, tool: str, size: int, *options: str) -> list[float]:

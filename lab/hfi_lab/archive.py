@@ -1,0 +1,62 @@
+# Debian's archive for the guests' suite, reached as the host's apt does.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .report import LabError
+from .tools import run_tool
+
+SUITE = "bookworm"
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+
+
+def apt_sources() -> list[str]:
+    """Return sources for the guest's suite on the host's own mirrors."""
+    targets = run_tool("apt-get", "indextargets", "--format",
+                       "$(REPO_URI) $(LABEL)", "Origin: Debian",
+                       "Created-By: Packages").decode().splitlines()
+    mirrors = {label: uri for uri, _, label in
+               (target.partition(" ") for target in targets)}
+    sources = []
+    for label, suite in (("Debian", SUITE),
+                         ("Debian-Security", f"{SUITE}-security")):
+        if label not in mirrors:
+            raise LabError(f"apt knows no {label} mirror: add one to its "
+                           "sources if need be, and run apt-get update")
+        sources.append(f"deb [signed-by={KEYRING}] {mirrors[label]} {suite} "
+                       "main")
+    return sources
+
+
+@contextmanager
+def unpacker(root: Path) -> Iterator[Callable[[str, str], str]]:
+    """Yield a function that unpacks a version of a package under root.
+
+    It returns the package's dependencies, and installs nothing.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
+        state = Path(scratch)
+        (state / "lists/partial").mkdir(parents=True)
+        (state / "sources.list").write_text("\n".join(apt_sources()))
+        apt = ["apt-get", f"-oDir::State::lists={state}/lists",
+               f"-oDir::Etc::sourcelist={state}/sources.list",
+               "-oDir::Etc::sourceparts=-", "-oDir::Cache::pkgcache=",
+               "-oDir::Cache::srcpkgcache="]
+        run_tool(*apt, "update", "--error-on=any")
+
+        def unpack(name: str, version: str) -> str:
+            try:
+                run_tool(*apt, "download", f"{name}={version}", cwd=state)
+            except LabError as error:
+                raise LabError(f"{error}\nIf Debian has replaced the guests' "
+                               "kernel, delete guest-image-* from "
+                               f"{root.parent}") from None
+            [package] = state.glob(f"{name}_*.deb")
+            run_tool("dpkg-deb", "--extract", package, root)
+            return run_tool("dpkg-deb", "--field", package, "Depends").decode()
+
+        yield unpack
