@@ -33,7 +33,7 @@ static int backlog_put(QEMUFile *f, void *opaque, size_t size,
 static int backlog_get(QEMUFile *f, void *opaque, size_t size,
                        const VMStateField *field)
 {
-    g_autofree uint8_t *data = g_malloc(RING_MAX_PACKET);
+    uint8_t data[RING_MAX_PACKET];
     RingPacket packet = { data };
 
     for (uint32_t count = qemu_get_be32(f); count; count--) {

@@ -151,7 +151,9 @@ static void delay_ended(void *opaque)
     }
     if ((m->batched || m->polls) && is_waiting) {
         m->streak = m->streak / 2 - STREAK_PER_MESSAGE;
-        m->streak = hfi1_moderation_is_streaming(s) ? m->streak : -PROMPT_MESSAGES;
+        if (!hfi1_moderation_is_streaming(s)) {
+            m->streak = -PROMPT_MESSAGES;
+        }
     }
     if (!is_waiting) {
         /* Here, it does not cost a turn of the main loop. */

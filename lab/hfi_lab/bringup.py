@@ -24,7 +24,8 @@ class BringUp:
         self.start_time = time.monotonic()
 
     def boot(self, nodes: list[Node]) -> None:
-        self._step("booting", nodes, "hfi-node", "prepare", timeout=BOOT_TIMEOUT)
+        self._step("booting", nodes, "hfi-node", "prepare",
+                   timeout=BOOT_TIMEOUT)
         self._step(f"loading {self.card.module}", nodes,
                    "hfi-node", self.card.load_step)
 

@@ -18,8 +18,8 @@ PINGS = 200
 
 def _move_data(lab: Lab) -> None:
     rping(lab, PINGS)
-    print(f"\nrping -V      {PINGS} x {RPING_SIZE} bytes RDMA-read from n1 and "
-          "written back, every byte verified", flush=True)
+    print(f"\nrping -V      {PINGS} x {RPING_SIZE} bytes RDMA-read from n1 "
+          "and written back, every byte verified", flush=True)
     bandwidth = perftest(lab, "ib_write_bw", 65536,
                          "--iters=4000")[MIB_PER_SECOND]
     print(f"ib_write_bw   {bandwidth:.0f} MiB/s at 64 KiB", flush=True)
