@@ -76,10 +76,11 @@ static void queue_frame(Cable *cable, WireHeader header, const void *body)
     g_byte_array_append(cable->output, body, header.length);
 }
 
-void cable_open(Cable *cable, bool may_share)
+void cable_open(Cable *cable, WireFabric fabric, bool may_share)
 {
-    WireHello hello = { WIRE_MAGIC, WIRE_VERSION, WIRE_FABRIC_OMNI_PATH };
+    WireHello hello = { WIRE_MAGIC, WIRE_VERSION, fabric };
 
+    cable->fabric = fabric;
     cable->may_share = may_share;
     cable->output = g_byte_array_new();
     cable->rx_fd = ring_memory_create();
@@ -189,8 +190,9 @@ static void receive_hello(Cable *cable, int fd)
     } else if (hello.version != WIRE_VERSION) {
         fail(cable, "the peer speaks cable protocol version %u, and this "
              "end version %u", hello.version, WIRE_VERSION);
-    } else if (hello.fabric != WIRE_FABRIC_OMNI_PATH) {
-        fail(cable, "the peer is not an Omni-Path port");
+    } else if (hello.fabric != cable->fabric) {
+        fail(cable, "the peer is an %s port, and this is an %s port",
+             wire_fabric_name(hello.fabric), wire_fabric_name(cable->fabric));
     } else {
         if (cable->may_share && fd >= 0) {
             cable->tx.memory = ring_memory_map(fd);

@@ -275,7 +275,11 @@ void hfi_faults_clear(HfiFaults *faults)
     faults->port->pulled = false;
     faults->dma->reads_to_fail = 0;
     faults->dma->writes_to_fail = 0;
-    faults->class->clear(faults->port->device);
+    faults->lost_interrupts = 0;
+    memset(faults->queues, 0, sizeof(faults->queues));
+    if (faults->class->clear) {
+        faults->class->clear(faults->port->device);
+    }
 }
 
 /* Those from the command line wait for the first reset to be over. */

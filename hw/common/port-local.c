@@ -66,6 +66,12 @@ static bool connect_to_peer(HfiPort *port, Error **errp)
                    port->peer_id);
         return false;
     }
+    if (peer->fabric != port->fabric) {
+        error_setg(errp, "peer '%s' is an %s port, and this is an %s port",
+                   port->peer_id, wire_fabric_name(peer->fabric),
+                   wire_fabric_name(port->fabric));
+        return false;
+    }
     if (port->peer == peer) {
         return true;    /* each card names the other */
     }

@@ -41,7 +41,7 @@ static void close_for_good(Cable *cable)
 void hfi_port_set_loopback(HfiPort *port, bool loopback)
 {
     if (loopback) {
-        cable_open(&port->loop, true);
+        cable_open(&port->loop, port->fabric, true);
     } else {
         close_for_good(&port->loop);
     }
@@ -91,7 +91,7 @@ void hfi_port_open(HfiPort *port)
 {
     trace_hfi_port_open(hfi_name(port->device));
     cable_close(&port->plug);
-    cable_open(&port->plug, port->shm);
+    cable_open(&port->plug, port->fabric, port->shm);
     hfi_port_kick(port);
 }
 

@@ -147,7 +147,7 @@ static void rsa_command_write(const CsrAccess *access)
         status = HFI1_RSA_IDLE;
         break;
     case HFI1_RSA_START:
-        if (hfi1_mischief_strikes(&s->mischief.refused_images)) {
+        if (hfi_fault_strikes(&s->mischief.refused_images)) {
             status = HFI1_RSA_FAILED;
             break;
         }

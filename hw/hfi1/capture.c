@@ -25,7 +25,7 @@ static void capture(Hfi1State *s, bool received, uint64_t pbc_or_rhf,
     };
     uint8_t icrc[PACKET_ICRC_BYTES] = {};
 
-    hfi_capture_write(&s->capture, ERF_TYPE_OPA_SNC, received,
+    hfi_capture_write(&s->card.capture, ERF_TYPE_OPA_SNC, received,
                       (struct iovec[]) {
         { &header, sizeof(header) },
         { (void *)packet->data, packet->length },

@@ -30,7 +30,7 @@ static uint64_t revision_read(const CsrAccess *access)
 void hfi1_freeze(Hfi1State *s)
 {
     trace_hfi1_freeze(hfi_name(s));
-    s->statistics[HFI1_STAT_FREEZES]++;
+    s->card.statistics[HFI1_STAT_FREEZES]++;
     s->cce.status |= R_CCE_STATUS_FROZE_MASK;
     s->link.host_busy |= HFI1_HOST_RECOVERING;
     hfi1_rx_retry(s);
@@ -41,7 +41,7 @@ static void unfreeze(Hfi1State *s)
     trace_hfi1_unfreeze(hfi_name(s));
     s->cce.status &= ~R_CCE_STATUS_FROZE_MASK;
     hfi1_sdma_unfreeze(s);
-    hfi_port_kick(&s->port);
+    hfi_port_kick(&s->card.port);
 }
 
 static void ctrl_write(const CsrAccess *access)

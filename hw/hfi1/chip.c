@@ -8,7 +8,6 @@
  */
 
 #include "qemu/osdep.h"
-#include "system/runstate.h"
 #include "hfi1.h"
 #include "trace.h"
 
@@ -29,22 +28,16 @@ static const CsrField csr_fields[] = {
 
 void hfi1_chip_finish(Hfi1State *s)
 {
-    if (unlikely(s->faults.any_due) && runstate_is_running()) {
-        hfi_faults_fire(&s->faults);
-    }
-    if (!hfi1_moderation_corks(s)) {
-        hfi_port_flush(&s->port);
-    }
-    /* Last, since a message may be aimed at anything, even our own reset. */
+    hfi_card_finish(&s->card);
     hfi1_interrupts_send(s);
 }
 
 void hfi1_chip_service(DeviceState *device)
 {
-    Hfi1State *s = container_of(device, Hfi1State, parent_obj.qdev);
+    Hfi1State *s = hfi1_of(device);
 
     /* What the peer sent before it took the link down still arrives. */
-    if (!link_is_up(&s->port.plug.link)) {
+    if (!link_is_up(&s->card.port.plug.link)) {
         hfi1_rx_service(s);
         hfi1_qsfp_update(s);
     }
@@ -57,9 +50,9 @@ void hfi1_chip_service(DeviceState *device)
 static uint64_t csr_region_read(void *opaque, hwaddr addr, unsigned size)
 {
     Hfi1State *s = opaque;
-    uint64_t value = csr_read(&s->csrs, addr, size);
+    uint64_t value = csr_read(&s->card.csrs, addr, size);
 
-    if (unlikely(s->faults.any_due)) {
+    if (unlikely(s->card.faults.any_due)) {
         hfi1_chip_finish(s);
     }
     return value;
@@ -70,7 +63,7 @@ static void csr_region_write(void *opaque, hwaddr addr, uint64_t value,
 {
     Hfi1State *s = opaque;
 
-    csr_write(&s->csrs, addr, value, size);
+    csr_write(&s->card.csrs, addr, value, size);
     hfi1_chip_finish(s);
 }
 
@@ -86,22 +79,21 @@ void hfi1_chip_reset(Hfi1State *s, Hfi1ResetCause cause)
 {
     trace_hfi1_reset(hfi_name(s), cause);
     if (cause == HFI1_CARD_RESET) {
-        csr_reset(&s->csrs, HFI1_RESET_ASIC);
+        csr_reset(&s->card.csrs, HFI1_RESET_ASIC);
     }
     hfi1_dc_reset(s);
-    csr_reset(&s->csrs, HFI1_RESET_CORE);
+    csr_reset(&s->card.csrs, HFI1_RESET_CORE);
     bitmap_zero(s->cce.vectors_due, HFI1_MSIX_VECTORS);
     if (cause != HFI1_RETRAINING_RESET) {
         hfi1_qsfp_reset(s);
     }
     hfi1_pio_reset(s);
     hfi1_sdma_reset(s);
-    hfi1_moderation_reset(s);
+    hfi_pacer_reset(&s->card.pacer);
     memset(s->rx.array, 0, sizeof(s->rx.array));
     s->link.host_busy = HFI1_HOST_STARTING_SDMA;
-    s->egress.stalled_lanes = 0;
     /* The peer is told from the main loop. */
-    hfi_port_kick(&s->port);
+    hfi_port_kick(&s->card.port);
 }
 
 void hfi1_chip_realize(Hfi1State *s)
@@ -110,7 +102,7 @@ void hfi1_chip_realize(Hfi1State *s)
 
     map = map ?: csr_map_new(csr_blocks, ARRAY_SIZE(csr_blocks), HFI1_PIO,
                              csr_fields);
-    csr_file_init(&s->csrs, map, DEVICE(s));
+    csr_file_init(&s->card.csrs, map, DEVICE(s));
 
     memory_region_init_io(&s->csr_region, OBJECT(s), &csr_ops, s, "hfi1.csr",
                           HFI1_PIO);
@@ -124,15 +116,12 @@ void hfi1_chip_realize(Hfi1State *s)
 
     hfi1_qsfp_realize(s);
     hfi1_link_realize(s);
-    hfi1_moderation_realize(s);
 }
 
 void hfi1_chip_unrealize(Hfi1State *s)
 {
     bitmap_zero(s->cce.vectors_due, HFI1_MSIX_VECTORS);
     hfi1_link_unrealize(s);
-    hfi1_moderation_unrealize(s);
-    csr_file_destroy(&s->csrs);
     /* Each holds a reference to the card, which would never be finalized. */
     memory_region_del_subregion(&s->bar, &s->csr_region);
     memory_region_del_subregion(&s->bar, &s->rcv_array_region);

@@ -106,6 +106,6 @@ const CsrBlock hfi1_dc_csrs = { dc_rows, HFI1_RESET_DC };
 void hfi1_dc_reset(Hfi1State *s)
 {
     hfi1_link_stop(s);
-    csr_reset(&s->csrs, HFI1_RESET_DC);
+    csr_reset(&s->card.csrs, HFI1_RESET_DC);
     hfi1_8051_reset(s);
 }

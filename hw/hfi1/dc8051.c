@@ -130,8 +130,8 @@ static uint64_t read_lcb(Hfi1State *s, uint64_t request)
 {
     hwaddr addr = lcb_register(request);
     /* The driver's debugfs dump reads the gaps between registers too. */
-    uint64_t value = csr_exists(&s->csrs, addr) ?
-                     csr_read(&s->csrs, addr, CSR_BYTES) : 0;
+    uint64_t value = csr_exists(&s->card.csrs, addr) ?
+                     csr_read(&s->card.csrs, addr, CSR_BYTES) : 0;
 
     s->firmware.ext_dev1 = FIELD_DP64(0, EXT_DEV_1, LCB_HIGH,
                                       value >> R_HOST_CMD_1_DATA_LENGTH);
@@ -142,7 +142,7 @@ static void write_lcb(Hfi1State *s, uint64_t request)
 {
     uint64_t high = FIELD_EX64(s->firmware.ext_dev0, EXT_DEV_0, LCB_HIGH);
 
-    csr_write(&s->csrs, lcb_register(request),
+    csr_write(&s->card.csrs, lcb_register(request),
               FIELD_EX64(request, LCB_ACCESS, VALUE) |
               high << R_LCB_ACCESS_VALUE_LENGTH, CSR_BYTES);
 }
@@ -190,7 +190,7 @@ static void command_write(const CsrAccess *access)
         s->firmware.reply = 0;
     }
     if (!(csr_rising(access) & R_HOST_CMD_0_NEW_MASK) ||
-        hfi1_mischief_strikes(&s->mischief.ignored_commands)) {
+        hfi_fault_strikes(&s->mischief.ignored_commands)) {
         return;
     }
     if (!hfi1_8051_is_running(s)) {
@@ -228,7 +228,7 @@ static void rst_write(const CsrAccess *access)
 
 static uint64_t guid_read(const CsrAccess *access)
 {
-    return ((const Hfi1State *)access->device)->guid;
+    return ((const Hfi1State *)access->device)->card.guid;
 }
 
 static const CsrInfo firmware_rows[] = {

@@ -5,67 +5,28 @@
  */
 
 #include "qemu/osdep.h"
-#include "qapi/error.h"
-#include "qemu/guest-random.h"
 #include "hw/qdev-properties.h"
 #include "hw/core/qdev-prop-internal.h"
 #include "hfi1.h"
 
 #define PCI_CLASS_NETWORK_FABRIC 0x0208
 
-/* Intel's OUI, then the product. The rest is the serial number. */
+/* Intel's OUI, then the product */
 #define GUID_PREFIX 0x0011750101000000ull
-#define GUID_SERIAL_BITS 24
 
-static uint64_t random_guid(void)
+static bool hfi1_realize(HfiCard *card, Error **errp)
 {
-    uint32_t serial;
-
-    qemu_guest_getrandom_nofail(&serial, sizeof(serial));
-    return deposit64(GUID_PREFIX, 0, GUID_SERIAL_BITS, serial);
-}
-
-static void hfi1_exit(PCIDevice *dev)
-{
-    Hfi1State *s = HFI1(dev);
-
-    hfi_capture_close(&s->capture);
-    hfi_faults_finalize(&s->faults);
-    hfi1_chip_unrealize(s);
-    hfi1_pcie_unrealize(s);
-    hfi_port_unrealize(&s->port);
-}
-
-static void hfi1_realize(PCIDevice *dev, Error **errp)
-{
-    Hfi1State *s = HFI1(dev);
-
-    s->guid = s->guid ?: random_guid();
-    if (!hfi_port_realize(&s->port, DEVICE(s), hfi1_chip_service, errp)) {
-        return;
+    if (!hfi1_pcie_realize(HFI1(card), errp)) {
+        return false;
     }
-    if (!hfi1_pcie_realize(s, errp)) {
-        hfi_port_unrealize(&s->port);
-        return;
-    }
-    hfi1_chip_realize(s);
-    if (!hfi_faults_realize(&s->faults, errp) ||
-        !hfi_capture_open(&s->capture, errp)) {
-        hfi1_exit(dev);
-    }
+    hfi1_chip_realize(HFI1(card));
+    return true;
 }
 
-static void hfi1_instance_init(Object *obj)
+static void hfi1_unrealize(HfiCard *card)
 {
-    Hfi1State *s = HFI1(obj);
-
-    s->dma.device = PCI_DEVICE(s);
-    s->faults = (HfiFaults) { &hfi1_fault_class, &s->port, &s->csrs, &s->dma };
-}
-
-static void hfi1_instance_finalize(Object *obj)
-{
-    hfi_faults_finalize(&HFI1(obj)->faults);
+    hfi1_chip_unrealize(HFI1(card));
+    hfi1_pcie_unrealize(HFI1(card));
 }
 
 static void hfi1_reset_hold(Object *obj, ResetType type)
@@ -73,24 +34,6 @@ static void hfi1_reset_hold(Object *obj, ResetType type)
     Hfi1State *s = HFI1(obj);
 
     hfi1_chip_reset(s, hfi1_pcie_reset(s));
-}
-
-static void hfi1_config_write(PCIDevice *dev, uint32_t addr, uint32_t value,
-                              int size)
-{
-    bool could_dma = hfi_dma_enabled(dev);
-
-    pci_default_write_config(dev, addr, value, size);
-    pcie_aer_write_config(dev, addr, value, size);
-    pcie_cap_flr_write_config(dev, addr, value, size);
-    if (!could_dma && hfi_dma_enabled(dev)) {
-        hfi_port_kick(&HFI1(dev)->port);
-    }
-}
-
-static char *get_cable_mode(Object *obj, Error **errp)
-{
-    return g_strdup(hfi_port_cable_mode(&HFI1(obj)->port));
 }
 
 #define ENUM_PROPERTY_INFO(type_name, names) { \
@@ -114,11 +57,6 @@ static const PropertyInfo medium_property =
     ENUM_PROPERTY_INFO("QsfpMedium", medium_names);
 
 static const Property hfi1_properties[] = {
-    DEFINE_PROP_CHR("chardev", Hfi1State, port.chr),
-    DEFINE_PROP_STRING("peer", Hfi1State, port.peer_id),
-    DEFINE_PROP_BOOL("shm", Hfi1State, port.shm, true),
-    DEFINE_PROP_UINT64("guid", Hfi1State, guid, 0),
-    DEFINE_PROP_STRING("capture", Hfi1State, capture.path),
     DEFINE_PROP_SIGNED("stepping", Hfi1State, stepping, HFI1_STEPPING_B1,
                        stepping_property, Hfi1Stepping),
     DEFINE_PROP_PCIE_LINK_SPEED("pcie-speed", Hfi1State, initial_speed,
@@ -129,11 +67,6 @@ static const Property hfi1_properties[] = {
 
 static void describe_properties(ObjectClass *oc)
 {
-    hfi_port_describe_properties(oc);
-    object_class_property_set_description(oc, "guid",
-        "Node and port GUID; 0 picks one at random");
-    object_class_property_set_description(oc, "capture",
-        "File to write every packet to, for Wireshark");
     object_class_property_set_description(oc, "stepping",
         "Silicon revision: B1, or A0 for the driver's errata paths");
     object_class_property_set_description(oc, "pcie-speed",
@@ -141,18 +74,14 @@ static void describe_properties(ObjectClass *oc)
         "driver to retrain it");
     object_class_property_set_description(oc, "medium",
         "What the cable's QSFP module says it is: copper or optical");
-    object_class_property_set_description(oc, "cable-mode",
-        "How the cable carries packets now (read-only)");
 }
 
 static void hfi1_class_init(ObjectClass *oc, void *data)
 {
     DeviceClass *dc = DEVICE_CLASS(oc);
     PCIDeviceClass *pc = PCI_DEVICE_CLASS(oc);
+    HfiCardClass *cc = HFI_CARD_CLASS(oc);
 
-    pc->realize = hfi1_realize;
-    pc->exit = hfi1_exit;
-    pc->config_write = hfi1_config_write;
     pc->vendor_id = PCI_VENDOR_ID_INTEL;
     pc->device_id = HFI1_DEVICE_ID;
     pc->subsystem_vendor_id = PCI_VENDOR_ID_INTEL;
@@ -162,24 +91,26 @@ static void hfi1_class_init(ObjectClass *oc, void *data)
 
     dc->desc = "Intel Omni-Path HFI 100";
     dc->vmsd = &vmstate_hfi1;
-    set_bit(DEVICE_CATEGORY_NETWORK, dc->categories);
     device_class_set_props(dc, hfi1_properties);
-    object_class_property_add_str(oc, "cable-mode", get_cable_mode, NULL);
     describe_properties(oc);
-    hfi1_statistics_class_init(oc);
-    hfi1_inspect_class_init(oc);
-    hfi_faults_class_init(oc, offsetof(Hfi1State, faults));
+
+    cc->fabric = WIRE_FABRIC_OMNI_PATH;
+    cc->guid_prefix = GUID_PREFIX;
+    cc->faults = &hfi1_fault_class;
+    cc->statistic_names = hfi1_statistic_names;
+    cc->pacer = (HfiPacerOps) { hfi1_rx_poll, hfi1_sdma_report_idle };
+    cc->realize = hfi1_realize;
+    cc->unrealize = hfi1_unrealize;
+    cc->service = hfi1_chip_service;
+    cc->inspect = hfi1_inspect;
 }
 
 static const TypeInfo hfi1_types[] = {
     {
         .name = TYPE_HFI1,
-        .parent = TYPE_PCI_DEVICE,
+        .parent = TYPE_HFI_CARD,
         .instance_size = sizeof(Hfi1State),
-        .instance_init = hfi1_instance_init,
-        .instance_finalize = hfi1_instance_finalize,
         .class_init = hfi1_class_init,
-        .interfaces = (InterfaceInfo[]) { { INTERFACE_PCIE_DEVICE }, {} },
     },
 };
 

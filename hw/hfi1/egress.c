@@ -43,33 +43,33 @@ void hfi1_egress_count_wait(Hfi1State *s)
 
     egress->stall_counted_ns = now;
     for (unsigned lane = 0; lane < HFI1_COUNTED_VLS; lane++) {
-        if (egress->stalled_lanes & BIT(lane)) {
+        if (s->card.pacer.stalled_lanes & BIT(lane)) {
             s->counters.send64[HFI1_SEND_WAIT_VL0_CNT + lane] += cycles;
         }
     }
     s->counters.send64[HFI1_SEND_WAIT_CNT] +=
-        egress->stalled_lanes ? cycles : 0;
+        s->card.pacer.stalled_lanes ? cycles : 0;
 }
 
 static Hfi1EgressResult stall(Hfi1State *s, unsigned vl)
 {
-    if (!(s->egress.stalled_lanes & BIT(hfi1_vl_lane(vl)))) {
+    if (!(s->card.pacer.stalled_lanes & BIT(hfi1_vl_lane(vl)))) {
         trace_hfi1_egress_stall(hfi_name(s), vl);
-        s->statistics[HFI1_STAT_EGRESS_STALLS]++;
+        s->card.statistics[HFI1_STAT_EGRESS_STALLS]++;
         hfi1_egress_count_wait(s);
-        s->egress.stalled_lanes |= BIT(hfi1_vl_lane(vl));
+        s->card.pacer.stalled_lanes |= BIT(hfi1_vl_lane(vl));
     }
     return HFI1_EGRESS_STALLED;
 }
 
 void hfi1_egress_resume(Hfi1State *s)
 {
-    if (s->faults.egress_held) {
+    if (s->card.faults.egress_held) {
         return;
     }
-    if (s->egress.stalled_lanes) {
+    if (s->card.pacer.stalled_lanes) {
         hfi1_egress_count_wait(s);
-        s->egress.stalled_lanes = 0;
+        s->card.pacer.stalled_lanes = 0;
     }
     hfi1_pio_resume(s);
     hfi1_sdma_resume(s);
@@ -135,6 +135,18 @@ static uint32_t packet_flags(uint64_t pbc)
             PACKET_NO_HCRC : 0);
 }
 
+static HfiPacing pacing_of(const Hfi1State *s, const PacketHeader *header)
+{
+    if (header->is_16b) {
+        return HFI_PACE_URGENT;
+    }
+    if (!hfi1_is_kdeth(header, s->egress.bth_qp)) {
+        return HFI_PACE_BY_OPCODE;
+    }
+    return hfi1_kdeth_word(header) & R_KDETH_SUPPRESS_HEADER_MASK ?
+           HFI_PACE_CONTINUED : HFI_PACE_URGENT;
+}
+
 Hfi1EgressResult hfi1_egress(Hfi1State *s, const Hfi1Sender *sender,
                              const uint8_t *buffer)
 {
@@ -149,7 +161,7 @@ Hfi1EgressResult hfi1_egress(Hfi1State *s, const Hfi1Sender *sender,
     HfiSendResult result;
     uint64_t failed, error;
 
-    if (unlikely(s->faults.egress_held)) {
+    if (unlikely(s->card.faults.egress_held)) {
         return stall(s, is_supported(s, vl) ? vl : 0);
     }
     /* No mistake: the driver turns VLs off under senders to change an MTU. */
@@ -174,10 +186,10 @@ Hfi1EgressResult hfi1_egress(Hfi1State *s, const Hfi1Sender *sender,
     }
     if (!(s->egress.ctrl & R_SEND_CTRL_ENABLE_MASK) ||
         !hfi1_egress_has_credit_limit(s, vl) ||
-        !link_is_up(&s->port.cable->link)) {
+        !link_is_up(&s->card.port.cable->link)) {
         return stall(s, vl);
     }
-    result = hfi_send(&s->faults, hfi1_vl_lane(vl), &packet, &header);
+    result = hfi_send(&s->card.faults, hfi1_vl_lane(vl), &packet, &header);
     if (result == HFI_SEND_STALLED) {
         return stall(s, vl);
     }
@@ -189,8 +201,8 @@ Hfi1EgressResult hfi1_egress(Hfi1State *s, const Hfi1Sender *sender,
                            header.dlid, header.opcode, header.qpn, header.psn,
                            header.wire_length);
     hfi1_count_sent(s, &header, hfi1_vl_lane(vl), result == HFI_SEND_MARKED);
-    hfi1_moderation_sent(s, &header);
-    if (unlikely(s->capture.is_open)) {
+    hfi_pacer_sent(&s->card.pacer, &header, pacing_of(s, &header));
+    if (unlikely(s->card.capture.is_open)) {
         hfi1_capture_sent(s, pbc, &packet);
     }
     if (pbc & R_PBC_INTERRUPT_MASK) {
@@ -204,7 +216,7 @@ static void flow_control_write(const CsrAccess *access)
 {
     Hfi1State *s = access->device;
 
-    hfi_port_kick(&s->port);
+    hfi_port_kick(&s->card.port);
 }
 
 static const CsrInfo egress_rows[] = {

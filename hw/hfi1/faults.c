@@ -90,16 +90,12 @@ static void set_count(const HfiFault *fault)
         hfi_fault_number(fault, "count");
 }
 
-static Hfi1ContextMischief *context_of(const HfiFault *fault)
+static void spoil_sequence(const HfiFault *fault)
 {
     Hfi1State *s = hfi_fault_device(fault);
 
-    return &s->mischief.contexts[hfi_fault_number(fault, "context")];
-}
-
-static void spoil_sequence(const HfiFault *fault)
-{
-    context_of(fault)->wrong_sequences = hfi_fault_number(fault, "count");
+    s->mischief.wrong_sequences[hfi_fault_number(fault, "context")] =
+        hfi_fault_number(fault, "count");
 }
 
 static const char *const rhf_flag_names[] = {
@@ -112,31 +108,6 @@ static const uint64_t rhf_flags[ARRAY_SIZE(rhf_flag_names) - 1] = {
     R_RHF_TID_ERR_MASK, R_RHF_LEN_ERR_MASK, R_RHF_ECC_ERR_MASK,
     R_RHF_ICRC_ERR_MASK, BIT_ULL(R_RHF_TYPE_ERR_SHIFT),
 };
-
-static void flag_entries(const HfiFault *fault)
-{
-    context_of(fault)->flags = rhf_flags[hfi_fault_number(fault, "flag")];
-    context_of(fault)->flagged_entries = hfi_fault_number(fault, "count");
-}
-
-static void stall_queue(const HfiFault *fault)
-{
-    context_of(fault)->seems_full = fault->kind->arg;
-}
-
-static void overflow_queue(const HfiFault *fault)
-{
-    context_of(fault)->overflows = hfi_fault_number(fault, "count");
-}
-
-static void lose_interrupts(const HfiFault *fault)
-{
-    Hfi1State *s = hfi_fault_device(fault);
-
-    s->mischief.lost_source = hfi_fault_text(fault, "source") ?
-                              (int)hfi_fault_number(fault, "source") : -1;
-    set_count(fault);
-}
 
 static void send_spurious_interrupt(const HfiFault *fault)
 {
@@ -212,7 +183,7 @@ static void clear(DeviceState *device)
     s->qsfp.module->deaf_until_us = 0;
 }
 
-#define RCV_CONTEXT_KEY HFI_NUMBER_KEY("context", HFI1_RCV_CONTEXTS - 1, "0")
+QEMU_BUILD_BUG_ON(HFI1_RCV_CONTEXTS > HFI_FAULT_QUEUES);
 
 static const HfiFaultKind kinds[] = {
     { "freeze", "The chip freezes on an internal error", freeze },
@@ -223,19 +194,9 @@ static const HfiFaultKind kinds[] = {
     { "sdma-halt", "An SDMA engine times out and halts", halt_engine,
       { HFI_NUMBER_KEY("engine", HFI1_SDMA_ENGINES - 1, "0") } },
     { "bad-rhf-seq", "Header queue entries have a wrong sequence number",
-      spoil_sequence, { RCV_CONTEXT_KEY, HFI_COUNT_KEY } },
-    { "rhf-error", "Header queue entries have an error flag", flag_entries,
-      { RCV_CONTEXT_KEY, HFI_CHOICE_KEY("flag", rhf_flag_names, "icrc"),
-        HFI_COUNT_KEY } },
-    { "rx-stall", "A header queue acts as if it were full", stall_queue,
-      { RCV_CONTEXT_KEY }, .arg = true },
-    { "rx-resume", "It takes packets again", stall_queue, { RCV_CONTEXT_KEY } },
-    { "rx-overflow", "A header queue overflows, even in no-drop mode",
-      overflow_queue, { RCV_CONTEXT_KEY, HFI_COUNT_KEY } },
-    { "lost-interrupt", "A source is set, and its message never comes",
-      lose_interrupts,
-      { HFI_NUMBER_KEY("source", HFI1_INT_SOURCES - 1, NULL), HFI_COUNT_KEY },
-      .arg = offsetof(Hfi1Mischief, lost_interrupts) },
+      spoil_sequence, { HFI_CONTEXT_KEY(HFI1_RCV_CONTEXTS), HFI_COUNT_KEY } },
+    HFI_QUEUE_FAULTS(HFI1_RCV_CONTEXTS, rhf_flag_names),
+    HFI_LOST_INTERRUPT_FAULT(HFI1_INT_SOURCES),
     { "spurious-interrupt", "A source's message comes, and it is not set",
       send_spurious_interrupt,
       { HFI_NUMBER_KEY("source", HFI1_INT_SOURCES - 1, "192") } },
@@ -287,4 +248,4 @@ static const HfiCounterAlias counters[] = {
     {}
 };
 
-const HfiFaultClass hfi1_fault_class = { kinds, counters, clear };
+const HfiFaultClass hfi1_fault_class = { kinds, counters, rhf_flags, clear };

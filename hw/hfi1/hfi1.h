@@ -12,10 +12,7 @@
 #include "qemu/bitmap.h"
 #include "qemu/timer.h"
 #include "hw/i2c/bitbang_i2c.h"
-#include "hw/pci/pci_device.h"
-#include "hw/common/capture.h"
-#include "hw/common/fault.h"
-#include "hw/common/log.h"
+#include "hw/common/card.h"
 #include "hw/hfi1/regs.h"
 #include "fabric/packet.h"
 #include "qsfp-module.h"
@@ -163,7 +160,6 @@ typedef struct Hfi1Egress {
     Hfi1Errors errors;
     Hfi1Errors send_errors;
 
-    uint16_t stalled_lanes;
     int64_t stall_counted_ns;
 } Hfi1Egress;
 
@@ -217,22 +213,6 @@ typedef struct Hfi1Sdma {
     uint16_t stalled;
     uint8_t first_to_resume;
 } Hfi1Sdma;
-
-typedef struct Hfi1Moderation {
-    QEMUTimer *timer;
-    uint16_t idle_engines;  /* whose interrupt is put off */
-    uint16_t prompt;        /* how many more messages are not put off */
-    uint32_t messages;      /* sent since the timer started */
-    uint32_t unannounced;   /* bytes that the peer has not been woken for */
-    int batched;            /* the whole messages among them */
-    int streak;             /* of going on without an answer; < 0 is a debt */
-    int64_t last_sent_us;   /* kept only while streaming */
-    int reward;             /* for sending again before anything arrives */
-    uint32_t message_bytes;
-    bool polls;             /* the peer has not been asked to wake us */
-    bool must_announce;
-    bool mid_message;
-} Hfi1Moderation;
 
 typedef struct Hfi1RcvContext {
     uint64_t ctrl;
@@ -304,33 +284,17 @@ typedef struct Hfi1Counters {
 } Hfi1Counters;
 
 /* Injected faults that last. Each number is how many more are to be hit. */
-typedef struct Hfi1ContextMischief {
-    uint32_t wrong_sequences;
-    uint32_t overflows;
-    uint32_t flagged_entries;
-    uint64_t flags;
-    bool seems_full;
-} Hfi1ContextMischief;
-
 typedef struct Hfi1Mischief {
     uint32_t ignored_commands;
     uint32_t refused_images;
     uint32_t failed_trainings;
-    uint32_t lost_interrupts;
-    int lost_source;        /* or -1 for any */
-    Hfi1ContextMischief contexts[HFI1_RCV_CONTEXTS];
+    uint32_t wrong_sequences[HFI1_RCV_CONTEXTS];
 } Hfi1Mischief;
 
-static inline bool hfi1_mischief_strikes(uint32_t *left)
-{
-    return unlikely(*left) && (*left)--;
-}
-
 struct Hfi1State {
-    PCIDevice parent_obj;
+    HfiCard card;
 
     /* Properties */
-    uint64_t guid;
     Hfi1Stepping stepping;
     PCIExpLinkSpeed initial_speed;
     QsfpMedium medium;
@@ -340,11 +304,6 @@ struct Hfi1State {
     MemoryRegion rcv_array_region;
     MemoryRegion pio_region;
     MemoryRegion rom;
-    CsrFile csrs;
-    HfiDma dma;
-    HfiPort port;
-    HfiCapture capture;
-    HfiFaults faults;
     Hfi1Mischief mischief;
 
     Hfi1Cce cce;
@@ -355,15 +314,19 @@ struct Hfi1State {
     Hfi1Link link;
     Hfi1Egress egress;
     Hfi1Sdma sdma;
-    Hfi1Moderation moderation;
     Hfi1Counters counters;
-    uint64_t statistics[HFI1_STATISTICS];
     Hfi1Rx rx;
     Hfi1Pio pio;
 
     /* A packet with its PBC, while it is put together for egress. */
     uint8_t assembly[RING_MAX_PACKET];
 };
+
+/* HFI1() without its check, for the paths that packets take. */
+static inline Hfi1State *hfi1_of(DeviceState *device)
+{
+    return container_of(device, Hfi1State, card.pci.qdev);
+}
 
 /* An entry of a table that is packed into consecutive registers. */
 static inline unsigned hfi1_table_entry(const uint64_t *table, unsigned index,
@@ -412,7 +375,7 @@ extern const HfiFaultClass hfi1_fault_class;
 void hfi1_error_raise(const CsrAccess *access);
 
 /* inspect.c */
-void hfi1_inspect_class_init(ObjectClass *oc);
+void hfi1_inspect(HfiCard *card, QDict *sections, QDict *link);
 
 /* vmstate.c */
 extern const VMStateDescription vmstate_hfi1;
@@ -531,20 +494,7 @@ void hfi1_sdma_reset(Hfi1State *s);
 void hfi1_sdma_unfreeze(Hfi1State *s);
 void hfi1_sdma_resume(Hfi1State *s);
 void hfi1_sdma_halt(Hfi1State *s, unsigned engine, uint64_t error);
-void hfi1_sdma_report_idle(Hfi1State *s, unsigned engine);
-
-/* moderation.c */
-void hfi1_moderation_realize(Hfi1State *s);
-void hfi1_moderation_unrealize(Hfi1State *s);
-void hfi1_moderation_reset(Hfi1State *s);
-void hfi1_moderation_sent(Hfi1State *s, const PacketHeader *header);
-void hfi1_moderation_idle(Hfi1State *s, unsigned engine);
-void hfi1_moderation_received(Hfi1State *s);
-bool hfi1_moderation_is_streaming(const Hfi1State *s);
-/* Whether the peer can wait to hear of the packets just sent. */
-bool hfi1_moderation_corks(Hfi1State *s);
-/* Whether the card will soon look for packets without being woken. */
-bool hfi1_moderation_polls(Hfi1State *s);
+void hfi1_sdma_report_idle(DeviceState *device, unsigned engine);
 
 /* sdma-fetch.c */
 typedef struct Hfi1SdmaPacket {
@@ -593,6 +543,7 @@ void hfi1_capture_received(Hfi1State *s, const Hfi1Arrival *arrival);
 /* rx.c */
 extern const CsrBlock hfi1_rx_csrs;
 void hfi1_rx_service(Hfi1State *s);
+void hfi1_rx_poll(DeviceState *device);
 void hfi1_rx_retry(Hfi1State *s);
 void hfi1_rx_drop(Hfi1State *s, const char *reason);
 

@@ -5,21 +5,12 @@
  */
 
 #include "qemu/osdep.h"
-#include "qapi/error.h"
-#include "qapi/visitor.h"
 #include "qobject/qdict.h"
 #include "qobject/qlist.h"
 #include "qobject/qnum.h"
 #include "hfi1.h"
 
-static void put_guid(QDict *dict, const char *key, uint64_t guid)
-{
-    g_autofree char *text = g_strdup_printf("0x%016" PRIx64, guid);
-
-    qdict_put_str(dict, key, text);
-}
-
-static QDict *inspect_link(const Hfi1State *s)
+static void inspect_link(const Hfi1State *s, QDict *link)
 {
     static const char *const physical[] = {
         [HFI1_PHYS_POLLING] = "polling", [HFI1_PHYS_DISABLED] = "disabled",
@@ -31,29 +22,15 @@ static QDict *inspect_link(const Hfi1State *s)
         [HFI1_PORT_DOWN] = "Down", [HFI1_PORT_INIT] = "Init",
         [HFI1_PORT_ARMED] = "Armed", [HFI1_PORT_ACTIVE] = "Active",
     };
-    QDict *link = qdict_new();
 
     qdict_put_str(link, "physical", physical[s->link.state] ?: "unknown");
     qdict_put_str(link, "logical", logical[hfi1_logical_state(s)] ?: "unknown");
-    qdict_put_str(link, "cable", s->port.looped ? "loopback" :
-                  hfi_port_cable_mode(&s->port));
     qdict_put_int(link, "lid", FIELD_EX64(s->dc.port_config1,
                                           DCC_CFG_PORT_CONFIG1, TARGET_DLID));
-    put_guid(link, "guid", s->guid);
-    put_guid(link, "neighbor", s->link.remote_guid);
+    hfi_inspect_guid(link, "neighbor", s->link.remote_guid);
     qdict_put_bool(link, "frozen", hfi1_is_frozen(s));
     qdict_put_bool(link, "firmware-running", hfi1_8051_is_running(s));
     qdict_put_int(link, "led", s->dc.led);
-    return link;
-}
-
-static QDict *add_row(QList *list, const char *key, unsigned index)
-{
-    QDict *row = qdict_new();
-
-    qdict_put_int(row, key, index);
-    qlist_append(list, row);
-    return row;
 }
 
 static QList *inspect_send_contexts(const Hfi1State *s)
@@ -67,7 +44,7 @@ static QList *inspect_send_contexts(const Hfi1State *s)
         if (!(sc->ctrl & R_SEND_CTXT_CTRL_ENABLE_MASK)) {
             continue;
         }
-        row = add_row(list, "context", i);
+        row = hfi_inspect_row(list, "context", i);
         qdict_put_bool(row, "halted", sc->status);
         qdict_put_int(row, "blocks", FIELD_EX64(sc->ctrl, SEND_CTXT_CTRL,
                                                 DEPTH));
@@ -97,7 +74,7 @@ static QList *inspect_engines(const Hfi1State *s)
 
     for (unsigned i = 0; i < HFI1_SDMA_ENGINES; i++) {
         const Hfi1SdmaEngine *engine = &s->sdma.engines[i];
-        QDict *row = add_row(list, "engine", i);
+        QDict *row = hfi_inspect_row(list, "engine", i);
 
         qdict_put_str(row, "state", engine_state(engine));
         qdict_put_int(row, "descriptors",
@@ -123,7 +100,7 @@ static QList *inspect_receive_contexts(const Hfi1State *s)
         if (!(rc->ctrl & R_RCV_CTXT_CTRL_ENABLE_MASK)) {
             continue;
         }
-        row = add_row(list, "context", i);
+        row = hfi_inspect_row(list, "context", i);
         qdict_put_int(row, "entries", rc->hdr_cnt * HFI1_HDRQ_GROUP);
         qdict_put_int(row, "head", FIELD_EX64(rc->hdr_head, RCV_HDR_HEAD,
                                               HEAD));
@@ -185,7 +162,7 @@ static QList *inspect_interrupts(const Hfi1State *s)
     for (unsigned source = 0; source < HFI1_INT_SOURCES; source++) {
         if (hfi1_table_entry(s->cce.int_status, source, 1)) {
             g_autofree char *name = source_name(source);
-            QDict *row = add_row(list, "source", source);
+            QDict *row = hfi_inspect_row(list, "source", source);
 
             qdict_put_str(row, "name", name);
             qdict_put_bool(row, "enabled",
@@ -198,32 +175,13 @@ static QList *inspect_interrupts(const Hfi1State *s)
     return list;
 }
 
-static void get_inspect(Object *obj, Visitor *v, const char *name, void *opaque,
-                        Error **errp)
+void hfi1_inspect(HfiCard *card, QDict *sections, QDict *link)
 {
-    Hfi1State *s = HFI1(obj);
-    g_autoptr(QDict) card = qdict_new();
-    QObject *value = QOBJECT(card);
+    const Hfi1State *s = HFI1(card);
 
-    if (!DEVICE(obj)->realized) {
-        error_setg(errp, "the card is not realized");
-        return;
-    }
-    qdict_put(card, "link", inspect_link(s));
-    qdict_put(card, "send-contexts", inspect_send_contexts(s));
-    qdict_put(card, "sdma-engines", inspect_engines(s));
-    qdict_put(card, "receive-contexts", inspect_receive_contexts(s));
-    qdict_put(card, "interrupts", inspect_interrupts(s));
-    qdict_put(card, "errors", csr_inspect(&s->csrs, CSR_ERROR));
-    qdict_put(card, "counters", csr_inspect(&s->csrs, CSR_COUNTER));
-    qdict_put(card, "faults", hfi_faults_inspect(&s->faults));
-    visit_type_any(v, name, &value, errp);
-}
-
-void hfi1_inspect_class_init(ObjectClass *oc)
-{
-    object_class_property_add(oc, "inspect", "struct", get_inspect, NULL, NULL,
-                              NULL);
-    object_class_property_set_description(oc, "inspect",
-        "The card's state, decoded (read-only)");
+    inspect_link(s, link);
+    qdict_put(sections, "send-contexts", inspect_send_contexts(s));
+    qdict_put(sections, "sdma-engines", inspect_engines(s));
+    qdict_put(sections, "receive-contexts", inspect_receive_contexts(s));
+    qdict_put(sections, "interrupts", inspect_interrupts(s));
 }

@@ -29,12 +29,6 @@ static unsigned counter_of(unsigned source)
     return HFI1_SEND_CREDIT_INT_CNT;
 }
 
-static bool is_lost(Hfi1Mischief *mischief, int source)
-{
-    return (mischief->lost_source < 0 || mischief->lost_source == source) &&
-           hfi1_mischief_strikes(&mischief->lost_interrupts);
-}
-
 static bool must_wait(const Hfi1Cce *cce, unsigned source)
 {
     const unsigned word = HFI1_IS_SDMA / 64;
@@ -62,7 +56,7 @@ static void signal_sources(Hfi1State *s, unsigned word, uint64_t sources)
         s->cce.int_blocked[word] &= ~BIT_ULL(source % 64);
         trace_hfi1_interrupt(hfi_name(s), source, vector);
         hfi1_count32(&s->cce.int_counters[counter_of(source)], 1);
-        if (!is_lost(&s->mischief, source)) {
+        if (!hfi_faults_lose_interrupt(&s->card.faults, source)) {
             set_bit(vector, s->cce.vectors_due);
         }
     }
@@ -88,9 +82,9 @@ void hfi1_interrupts_send(Hfi1State *s)
     while ((vector = find_first_bit(s->cce.vectors_due, HFI1_MSIX_VECTORS)) <
            HFI1_MSIX_VECTORS) {
         clear_bit(vector, s->cce.vectors_due);
-        s->statistics[HFI1_STAT_INTERRUPTS]++;
-        if (msix_enabled(&s->parent_obj)) {
-            msix_notify(&s->parent_obj, vector);
+        s->card.statistics[HFI1_STAT_INTERRUPTS]++;
+        if (msix_enabled(&s->card.pci)) {
+            msix_notify(&s->card.pci, vector);
         }
     }
 }

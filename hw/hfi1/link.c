@@ -31,8 +31,8 @@ static void look_for_partner(Hfi1State *s)
     uint32_t mode = hfi1_8051_field(s, HFI1_FIELD_LOCAL_LINK_MODE);
     uint32_t tx = hfi1_8051_field(s, HFI1_FIELD_TX_SETTINGS);
 
-    cable_link_poll(s->port.cable, &(LinkIdentity) {
-        .guid = s->guid,
+    cable_link_poll(s->card.port.cable, &(LinkIdentity) {
+        .guid = s->card.guid,
         .node_type = HFI1_NODE_HFI,
         .port = HFI1_PORT_NUMBER,
         .phy = hfi1_8051_field(s, HFI1_FIELD_LOCAL_PHY),
@@ -45,7 +45,7 @@ static void look_for_partner(Hfi1State *s)
 
 static void learn_partner(Hfi1State *s)
 {
-    const LinkIdentity *peer = &s->port.cable->link.peer.identity;
+    const LinkIdentity *peer = &s->card.port.cable->link.peer.identity;
 
     hfi1_8051_set_field(s, HFI1_FIELD_REMOTE_PHY, peer->phy);
     hfi1_8051_set_field(s, HFI1_FIELD_REMOTE_FABRIC, peer->fabric);
@@ -63,16 +63,16 @@ static void learn_partner(Hfi1State *s)
 
 static void partner_found(Hfi1State *s)
 {
-    if (s->port.cable->link.peer.identity.guid == s->guid &&
+    if (s->card.port.cable->link.peer.identity.guid == s->card.guid &&
         !(s->firmware.mode & R_DC8051_MODE_DISABLE_SELF_GUID_CHECK_MASK)) {
         warn_report_once("%s: the link stays down, because both ends have "
-                         "GUID 0x%016" PRIx64, hfi_name(s), s->guid);
+                         "GUID 0x%016" PRIx64, hfi_name(s), s->card.guid);
         return;
     }
     learn_partner(s);
     set_state(s, HFI1_PHYS_VERIFY_CAP);
     if (s->link.quick) {
-        link_accept(&s->port.cable->link);
+        link_accept(&s->card.port.cable->link);
     } else {
         hfi1_8051_post(s, R_HOST_MSG_VERIFY_CAP_MASK);
     }
@@ -87,7 +87,7 @@ static void come_up(Hfi1State *s)
     hfi1_8051_set_field(s, HFI1_FIELD_LOCAL_LINK_MODE, mode);
     hfi1_8051_set_field(s, HFI1_FIELD_LINK_QUALITY,
                         BEST_QUALITY << R_LINK_QUALITY_QUALITY_SHIFT);
-    s->statistics[HFI1_STAT_LINK_UPS]++;
+    s->card.statistics[HFI1_STAT_LINK_UPS]++;
     s->rx.awaiting_host = true;
     set_state(s, HFI1_PHYS_LINK_UP);
     hfi1_dc_set_logical_state(s, HFI1_PORT_INIT);
@@ -106,15 +106,15 @@ static void go_offline(Hfi1State *s, unsigned cause, uint32_t reason)
         hfi1_dc_set_logical_state(s, HFI1_PORT_DOWN);
         hfi1_error(s, &s->dc.errors, HFI1_IS_DCC, R_DCC_ERR_FLG_LINK_MASK);
     }
-    link_offline(&s->port.cable->link, reason);
-    hfi_port_set_loopback(&s->port, false);
+    link_offline(&s->card.port.cable->link, reason);
+    hfi_port_set_loopback(&s->card.port, false);
     hfi1_8051_withdraw(s, R_HOST_MSG_VERIFY_CAP_MASK | R_HOST_MSG_LINK_UP_MASK |
                        R_HOST_MSG_SMA_MASK);
     s->link.idle_message_unread = false;
     timer_del(s->link.patience);
     set_state(s, HFI1_PHYS_OFFLINE);
     /* Senders that were waiting for credit now drop their packets. */
-    hfi_port_kick(&s->port);
+    hfi_port_kick(&s->card.port);
 }
 
 void hfi1_link_stop(Hfi1State *s)
@@ -124,7 +124,7 @@ void hfi1_link_stop(Hfi1State *s)
 
 static void partner_lost(Hfi1State *s)
 {
-    uint32_t reason = s->port.cable->link.lost_reason;
+    uint32_t reason = s->card.port.cable->link.lost_reason;
     bool was_up = s->link.state == HFI1_PHYS_LINK_UP;
 
     if (hfi1_8051_withdraw(s, R_HOST_MSG_VERIFY_CAP_MASK)) {
@@ -140,7 +140,7 @@ static void partner_lost(Hfi1State *s)
 
 void hfi1_link_service(Hfi1State *s)
 {
-    const Link *link = &s->port.cable->link;
+    const Link *link = &s->card.port.cable->link;
 
     if ((s->link.state == HFI1_PHYS_VERIFY_CAP ||
          s->link.state == HFI1_PHYS_LINK_UP) &&
@@ -149,11 +149,11 @@ void hfi1_link_service(Hfi1State *s)
     }
     if (s->link.state == HFI1_PHYS_POLLING) {
         if (link->local.phase == LINK_OFFLINE && !s->link.host_busy &&
-            (s->port.looped || !s->port.pulled)) {
+            (s->card.port.looped || !s->card.port.pulled)) {
             look_for_partner(s);
         }
         if (link->local.phase == LINK_PAIRED &&
-            hfi1_mischief_strikes(&s->mischief.failed_trainings)) {
+            hfi_fault_strikes(&s->mischief.failed_trainings)) {
             hfi1_link_stop(s);
             hfi1_8051_post(s, R_HOST_MSG_FAILED_VERIFY_CAP_MASK);
         } else if (link->local.phase == LINK_PAIRED) {
@@ -181,7 +181,7 @@ void hfi1_link_host_finished(Hfi1State *s, Hfi1HostWork work)
 {
     if (s->link.host_busy & work) {
         s->link.host_busy &= ~work;
-        hfi_port_kick(&s->port);
+        hfi_port_kick(&s->card.port);
     }
 }
 
@@ -195,7 +195,7 @@ static void patience_ended(void *opaque)
 static void start_polling(Hfi1State *s, bool loopback)
 {
     hfi1_link_stop(s);
-    hfi_port_set_loopback(&s->port, loopback);
+    hfi_port_set_loopback(&s->card.port, loopback);
     set_state(s, HFI1_PHYS_POLLING);
     s->link.host_busy |= HFI1_HOST_STARTING_POLL;
     timer_mod(s->link.patience,
@@ -218,8 +218,8 @@ bool hfi1_link_request(Hfi1State *s, unsigned state, uint8_t reason)
     case HFI1_PHYS_LINK_UP:
         /* If the partner has just gone, a message already says so. */
         if (s->link.state == HFI1_PHYS_VERIFY_CAP) {
-            link_accept(&s->port.cable->link);
-            hfi_port_kick(&s->port);
+            link_accept(&s->card.port.cable->link);
+            hfi_port_kick(&s->card.port);
         }
         return true;
     case HFI1_PHYS_OFFLINE:
@@ -238,7 +238,7 @@ void hfi1_link_send_idle(Hfi1State *s, uint64_t message)
     uint64_t flit = cpu_to_le64(message);
 
     if (s->link.state == HFI1_PHYS_LINK_UP) {
-        cable_send(s->port.cable, CABLE_LANE_IDLE,
+        cable_send(s->card.port.cable, CABLE_LANE_IDLE,
                    &(RingPacket) { (uint8_t *)&flit, sizeof(flit) });
     }
 }
@@ -249,11 +249,11 @@ void hfi1_link_receive_idle(Hfi1State *s)
     RingPacket flit;
 
     if (!s->link.idle_message_unread &&
-        cable_peek(s->port.cable, CABLE_LANE_IDLE, &flit)) {
+        cable_peek(s->card.port.cable, CABLE_LANE_IDLE, &flit)) {
         s->link.idle_message = flit.length == sizeof(uint64_t) ?
                                ldq_le_p(flit.data) : 0;
         s->link.idle_message_unread = true;
-        cable_pop(s->port.cable, CABLE_LANE_IDLE, &flit);
+        cable_pop(s->card.port.cable, CABLE_LANE_IDLE, &flit);
         hfi1_8051_post(s, R_HOST_MSG_SMA_MASK);
     }
 }
@@ -261,7 +261,7 @@ void hfi1_link_receive_idle(Hfi1State *s)
 uint64_t hfi1_link_read_idle(Hfi1State *s)
 {
     s->link.idle_message_unread = false;
-    hfi_port_kick(&s->port);
+    hfi_port_kick(&s->card.port);
     return s->link.idle_message;
 }
 

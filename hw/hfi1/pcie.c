@@ -55,20 +55,6 @@ static void set_link_speed(PCIDevice *dev, PCIExpLinkSpeed speed)
                          PCI_EXP_LNKSTA_CLS, speed);
 }
 
-/*
- * Linux waits for this bit after a bus reset, and QEMU's ports keep it only
- * under native hot-plug, which is not q35's default.
- */
-static void show_link_at_parent(PCIDevice *dev, bool active)
-{
-    PCIDevice *parent = pci_bridge_get_device(pci_get_bus(dev));
-
-    if (parent && parent->exp.exp_cap) {
-        pci_set_word_by_mask(parent->config + parent->exp.exp_cap +
-                             PCI_EXP_LNKSTA, PCI_EXP_LNKSTA_DLLLA, active);
-    }
-}
-
 static bool check_speed(const Hfi1State *s, Error **errp)
 {
     if (s->initial_speed > QEMU_PCI_EXP_LNK_8GT) {
@@ -173,11 +159,6 @@ bool hfi1_pcie_realize(Hfi1State *s, Error **errp)
     if (!check_speed(s, errp)) {
         return false;
     }
-    if (!pci_bus_is_express(pci_get_bus(dev))) {
-        error_setg(errp, "the card needs a PCI Express slot");
-        error_append_hint(errp, "Use -M q35, and bus= a pcie-root-port.\n");
-        return false;
-    }
     memory_region_init(&s->bar, OBJECT(s), "hfi1", HFI1_BAR_BYTES);
     /* Each new capability goes to the front of the list. */
     if (!init_msix(s, errp)) {
@@ -202,7 +183,6 @@ void hfi1_pcie_unrealize(Hfi1State *s)
 {
     PCIDevice *dev = PCI_DEVICE(s);
 
-    show_link_at_parent(dev, false);
     pcie_aer_exit(dev);
     pcie_cap_exit(dev);
     msix_uninit(dev, &s->bar, &s->bar);
@@ -242,7 +222,6 @@ Hfi1ResetCause hfi1_pcie_reset(Hfi1State *s)
         return HFI1_FUNCTION_RESET;
     }
     pci_set_word(cap + PCI_EXP_LNKCTL, 0);
-    show_link_at_parent(dev, true);
     if ((s->asic.pcie_host_cmd & R_ASIC_PCIE_SD_HOST_CMD_SBR_MODE_MASK) &&
         is_secondary_bus_reset(dev)) {
         retrain(s);

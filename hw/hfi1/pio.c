@@ -53,7 +53,7 @@ static void return_credits(Hfi1State *s, unsigned context, uint64_t cause)
 
     trace_hfi1_pio_credit(hfi_name(s), context, word);
     sc->returned = sc->freed;
-    hfi_dma_write_le64(&s->dma, "SEND_CTXT_CREDIT_RETURN_ADDR",
+    hfi_dma_write_le64(&s->card.dma, "SEND_CTXT_CREDIT_RETURN_ADDR",
                        sc->credit_addr +
                        context % HFI1_CREDIT_SET_CONTEXTS * sizeof(word), word);
     if (sc->credit_ctrl & R_SEND_CTXT_CREDIT_CTRL_INTERRUPT_MASK) {
@@ -85,8 +85,9 @@ static void free_packet(Hfi1State *s, unsigned context, unsigned blocks,
     for (unsigned i = 0; i < blocks; i++) {
         s->pio.written[block_at(sc, i)] = 0;
     }
-    s->statistics[HFI1_STAT_PIO_PACKETS]++;
-    s->statistics[HFI1_STAT_PIO_WRAPS] += sc->head + blocks >= depth_of(sc);
+    s->card.statistics[HFI1_STAT_PIO_PACKETS]++;
+    s->card.statistics[HFI1_STAT_PIO_WRAPS] +=
+        sc->head + blocks >= depth_of(sc);
     sc->head = (sc->head + blocks) % depth_of(sc);
     sc->complete -= blocks;
     sc->freed += blocks;
@@ -182,7 +183,7 @@ static void launch(Hfi1State *s, unsigned context)
         sc->complete++;
     }
     /* Credit could not be returned. */
-    if (!hfi_dma_enabled(&s->parent_obj)) {
+    if (!hfi_dma_enabled(&s->card.pci)) {
         set_bit(context, s->pio.stalled);
         return;
     }
@@ -331,7 +332,7 @@ static uint64_t egress_status_read(const CsrAccess *access)
      * Otherwise it stays 0: the driver would bounce the link if it stood still
      * for 50 ms, as it does whenever the peer's VM is paused.
      */
-    bool occupied = s->faults.shows_occupancy &&
+    bool occupied = s->card.faults.shows_occupancy &&
                     test_bit(access->index, s->pio.stalled);
 
     return FIELD_DP64(occupied, SEND_EGRESS_CTXT_STATUS, HALTED,
@@ -371,7 +372,7 @@ static void ctrl_write(const CsrAccess *access)
         empty_ring(s, sc);
     }
     if (test_bit(access->index, s->pio.stalled)) {
-        hfi_port_kick(&s->port);
+        hfi_port_kick(&s->card.port);
     }
 }
 

@@ -23,7 +23,7 @@ static void raise_events(Hfi1State *s, unsigned index, uint64_t pins)
 static uint64_t module_pins(Hfi1State *s, const Hfi1QsfpCage *cage)
 {
     Hfi1Qsfp *qsfp = &s->qsfp;
-    bool present = hfi_port_has_cable(&s->port);
+    bool present = hfi_port_has_cable(&s->card.port);
     uint64_t pins = R_QSFP_PINS_MASK;
     bool sda;
 
@@ -93,7 +93,7 @@ void hfi1_qsfp_reset(Hfi1State *s)
 {
     I2CBus *bus = s->qsfp.i2c.bus;
 
-    csr_reset(&s->csrs, HFI1_RESET_QSFP);
+    csr_reset(&s->card.csrs, HFI1_RESET_QSFP);
     i2c_end_transfer(bus);
     s->qsfp.i2c = (bitbang_i2c_interface) { .current_addr = NO_TRANSFER };
     bitbang_i2c_init(&s->qsfp.i2c, bus);
@@ -109,7 +109,7 @@ void hfi1_qsfp_realize(Hfi1State *s)
     QSIMPLEQ_INIT(&bus->pending_masters);
     s->qsfp.module = QSFP_MODULE(slave);
     s->qsfp.module->medium = s->medium;
-    s->qsfp.module->serial = s->guid;
+    s->qsfp.module->serial = s->card.guid;
     object_property_add_child(OBJECT(s), "qsfp-module", OBJECT(slave));
     i2c_slave_realize_and_unref(slave, bus, &error_abort);
     qbus_mark_full(BUS(bus));

@@ -79,8 +79,8 @@ static bool make_eager_room(Hfi1State *s, Hfi1RcvContext *rc, size_t bytes)
     if (next == rc->egr_index_head) {
         return false;
     }
-    s->statistics[HFI1_STAT_EAGER_BUFFERS]++;
-    s->statistics[HFI1_STAT_EAGER_WRAPS] += !next;
+    s->card.statistics[HFI1_STAT_EAGER_BUFFERS]++;
+    s->card.statistics[HFI1_STAT_EAGER_WRAPS] += !next;
     rc->egr_index_tail = next;
     rc->egr_offset_tail = 0;
     return true;
@@ -109,7 +109,7 @@ bool hfi1_eager_store(Hfi1State *s, Hfi1Arrival *arrival)
         flag_invalid_tid(s, arrival);
         return true;
     }
-    hfi_dma_write(&s->dma, "RCV_ARRAY",
+    hfi_dma_write(&s->card.dma, "RCV_ARRAY",
                   buffer.addr + rc->egr_offset_tail * HFI1_EAGER_ALIGN,
                   payload(arrival), bytes);
     rc->egr_offset_tail += DIV_ROUND_UP(bytes, HFI1_EAGER_ALIGN);
@@ -170,7 +170,7 @@ void hfi1_expected_store(Hfi1State *s, Hfi1Arrival *arrival)
         size_t part = MIN(bytes, tid.buffers[i].size - skipped);
 
         if (part) {
-            hfi_dma_write(&s->dma, "RCV_ARRAY",
+            hfi_dma_write(&s->card.dma, "RCV_ARRAY",
                           tid.buffers[i].addr + skipped, data, part);
         }
         tid.offset -= skipped;

@@ -50,29 +50,30 @@ static void write_entry(Hfi1State *s, const Hfi1Arrival *arrival)
     size_t rhf_offset = entry_dwords(rc) * DWORD - HFI1_RHF_BYTES;
     size_t header_offset = rhf_offset - arrival->header_bytes;
     dma_addr_t entry = rc->hdr_addr + rc->hdr_tail * DWORD;
-    Hfi1ContextMischief *mischief = &s->mischief.contexts[arrival->context];
+    HfiQueueFaults *faults = &s->card.faults.queues[arrival->context];
+    uint32_t *wrong_sequences = &s->mischief.wrong_sequences[arrival->context];
     uint64_t rhf = hfi1_arrival_rhf(arrival);
 
     rc->sequence = next_sequence(rc->sequence);
     rhf = FIELD_DP64(rhf, RHF, SEQUENCE,
-                     hfi1_mischief_strikes(&mischief->wrong_sequences) ?
+                     hfi_fault_strikes(wrong_sequences) ?
                      next_sequence(rc->sequence) : rc->sequence);
-    if (hfi1_mischief_strikes(&mischief->flagged_entries)) {
-        rhf |= mischief->flags;
+    if (hfi_fault_strikes(&faults->flagged_entries)) {
+        rhf |= faults->flags;
     }
     rhf = FIELD_DP64(rhf, RHF, HEADER_OFFSET, header_offset / DWORD);
     trace_hfi1_hdrq_entry(hfi_name(s), arrival->context, rc->hdr_tail, rhf);
-    hfi_dma_write(&s->dma, "RCV_HDR_ADDR", entry + header_offset,
+    hfi_dma_write(&s->card.dma, "RCV_HDR_ADDR", entry + header_offset,
                   arrival->header.bytes, arrival->header_bytes);
-    hfi_dma_write_le64(&s->dma, "RCV_HDR_ADDR", entry + rhf_offset, rhf);
+    hfi_dma_write_le64(&s->card.dma, "RCV_HDR_ADDR", entry + rhf_offset, rhf);
 
     rc->hdr_tail = next_tail(rc);
-    s->statistics[HFI1_STAT_HEADER_ENTRIES]++;
-    s->statistics[HFI1_STAT_HEADER_QUEUE_WRAPS] += !rc->hdr_tail;
+    s->card.statistics[HFI1_STAT_HEADER_ENTRIES]++;
+    s->card.statistics[HFI1_STAT_HEADER_QUEUE_WRAPS] += !rc->hdr_tail;
     if (rc->ctrl & R_RCV_CTXT_CTRL_TAIL_UPD_MASK) {
-        s->statistics[HFI1_STAT_DATA_TAIL_WRITES] +=
+        s->card.statistics[HFI1_STAT_DATA_TAIL_WRITES] +=
             arrival->context != HFI1_CONTROL_CONTEXT;
-        hfi_dma_write_le64(&s->dma, "RCV_HDR_TAIL_ADDR",
+        hfi_dma_write_le64(&s->card.dma, "RCV_HDR_TAIL_ADDR",
                            rc->hdr_tail_addr, rc->hdr_tail);
     }
     /* The real timeout is under a microsecond: a batch is all that we merge. */
@@ -113,7 +114,7 @@ static bool hold(Hfi1State *s, unsigned context, bool for_eager_buffer)
     if (!rc->stalled) {
         trace_hfi1_rx_hold(hfi_name(s), context, for_eager_buffer);
         rc->stalled = true;
-        s->statistics[HFI1_STAT_RECEIVE_STALLS]++;
+        s->card.statistics[HFI1_STAT_RECEIVE_STALLS]++;
         hfi1_count32(&s->counters.rcv32[HFI1_RCV_CONTEXT_EGR_STALL_CNT],
                      for_eager_buffer);
     }
@@ -124,7 +125,7 @@ bool hfi1_context_receive(Hfi1State *s, Hfi1Arrival *arrival)
 {
     Hfi1RcvContext *rc = &s->rx.contexts[arrival->context];
     const char *refusal = screen(s, arrival);
-    Hfi1ContextMischief *mischief = &s->mischief.contexts[arrival->context];
+    HfiQueueFaults *faults = &s->card.faults.queues[arrival->context];
     Hfi1FlowVerdict verdict = { .keep_header = true };
     bool overflows;
 
@@ -135,9 +136,9 @@ bool hfi1_context_receive(Hfi1State *s, Hfi1Arrival *arrival)
     if (arrival->type == HFI1_RCV_EXPECTED) {
         verdict = hfi1_flow_judge(s, arrival);
     }
-    overflows = hfi1_mischief_strikes(&mischief->overflows);
+    overflows = hfi_fault_strikes(&faults->overflows);
     if (overflows ||
-        (verdict.keep_header && (queue_is_full(rc) || mischief->seems_full))) {
+        (verdict.keep_header && (queue_is_full(rc) || faults->seems_full))) {
         if (!overflows &&
             (rc->ctrl & R_RCV_CTXT_CTRL_DONT_DROP_RHQ_FULL_MASK)) {
             return hold(s, arrival->context, false);
@@ -158,9 +159,9 @@ bool hfi1_context_receive(Hfi1State *s, Hfi1Arrival *arrival)
     }
 
     rc->stalled = false;
-    s->statistics[HFI1_STAT_EXPECTED_PACKETS + arrival->type]++;
+    s->card.statistics[HFI1_STAT_EXPECTED_PACKETS + arrival->type]++;
     if (arrival->rsm_rule < HFI1_RSM_RULES) {
-        s->statistics[HFI1_STAT_RSM_MATCHES + arrival->rsm_rule]++;
+        s->card.statistics[HFI1_STAT_RSM_MATCHES + arrival->rsm_rule]++;
     }
     if (verdict.keep_header) {
         write_entry(s, arrival);

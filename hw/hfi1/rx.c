@@ -1,18 +1,12 @@
 /*
  * Omni-Path HFI 100: the receive port, which takes packets off the lanes.
  *
- * A packet that a context cannot take yet stays at the head of its lane. That
- * uses up the sender's credit on that lane, and holds up no other.
- *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
 #include "qemu/osdep.h"
 #include "hfi1.h"
 #include "trace.h"
-
-/* How many packets a lane delivers before the rest of QEMU has a turn. */
-#define PACKET_BUDGET 256
 
 static bool is_for_this_port(const Hfi1State *s, const PacketHeader *header)
 {
@@ -57,9 +51,9 @@ static const char *screen(Hfi1State *s, const PacketHeader *header)
     return NULL;
 }
 
-/* Returns false if the packet must wait. */
-static bool receive(Hfi1State *s, const RingPacket *packet)
+static bool receive(HfiCard *card, const RingPacket *packet)
 {
+    Hfi1State *s = container_of(card, Hfi1State, card);
     Hfi1Arrival arrival;
     const PacketHeader *header = &arrival.header;
     const char *refusal;
@@ -69,8 +63,8 @@ static bool receive(Hfi1State *s, const RingPacket *packet)
     arrival.rhf = (packet->flags & PACKET_BAD_ICRC ? R_RHF_ICRC_ERR_MASK : 0) |
                   (packet->flags & PACKET_SC4 ? R_RHF_SC4_MASK : 0);
     packet_parse(&arrival.header, packet);
-    if (unlikely(s->faults.watches_packets) &&
-        hfi_faults_offer_packet(&s->faults, HFI_ON_RECEIVE, header)) {
+    if (unlikely(s->card.faults.watches_packets) &&
+        hfi_faults_offer_packet(&s->card.faults, HFI_ON_RECEIVE, header)) {
         return false;
     }
     refusal = screen(s, header) ?: hfi1_rx_route(&s->rx, &arrival);
@@ -82,11 +76,10 @@ static bool receive(Hfi1State *s, const RingPacket *packet)
     trace_hfi1_rx_packet(hfi_name(s), header->sc, header->slid, header->opcode,
                          header->qpn, header->psn, header->wire_length);
     hfi1_count_received(s, header, packet->flags & PACKET_BAD_ICRC);
-    hfi1_moderation_received(s);
-    if (unlikely(s->faults.watches_packets)) {
-        hfi_faults_count_packet(&s->faults, HFI_ON_RECEIVE, header);
+    if (unlikely(s->card.faults.watches_packets)) {
+        hfi_faults_count_packet(&s->card.faults, HFI_ON_RECEIVE, header);
     }
-    if (unlikely(s->capture.is_open)) {
+    if (unlikely(s->card.capture.is_open)) {
         hfi1_capture_received(s, &arrival);
     }
     return true;
@@ -95,35 +88,7 @@ static bool receive(Hfi1State *s, const RingPacket *packet)
 void hfi1_rx_drop(Hfi1State *s, const char *reason)
 {
     trace_hfi1_rx_drop(hfi_name(s), reason);
-    s->statistics[HFI1_STAT_RECEIVE_DROPS]++;
-}
-
-static void drain_lane(Hfi1State *s, unsigned lane)
-{
-    Cable *cable = s->port.cable;
-    RingPacket packet;
-
-    for (unsigned count = 0; cable_peek(cable, lane, &packet); count++) {
-        if (count == PACKET_BUDGET) {
-            hfi_port_kick(&s->port);
-            return;
-        }
-        if (!receive(s, &packet)) {
-            s->rx.holding = true;
-            return;
-        }
-        cable_pop(cable, lane, &packet);
-    }
-}
-
-static void drain(Hfi1State *s)
-{
-    s->rx.holding = false;
-    hfi1_link_receive_idle(s);
-    drain_lane(s, CABLE_LANE_VL15);
-    for (unsigned lane = 0; lane < CABLE_DATA_LANES; lane++) {
-        drain_lane(s, lane);
-    }
+    s->card.statistics[HFI1_STAT_RECEIVE_DROPS]++;
 }
 
 /*
@@ -136,18 +101,20 @@ static bool host_is_ready(Hfi1State *s)
         hfi1_egress_has_credit_limit(s, HFI1_VL15)) {
         s->rx.awaiting_host = false;
     }
-    return !s->rx.awaiting_host && hfi_dma_enabled(&s->parent_obj);
+    return !s->rx.awaiting_host && hfi_dma_enabled(&s->card.pci);
 }
 
 void hfi1_rx_service(Hfi1State *s)
 {
     if (s->link.state == HFI1_PHYS_LINK_UP && host_is_ready(s)) {
-        drain(s);
-        if (!hfi1_moderation_polls(s)) {
-            cable_want_packets(s->port.cable);
-            drain(s);
-        }
+        s->rx.holding = hfi_card_receive(&s->card, receive);
+        hfi1_link_receive_idle(s);
     }
+}
+
+void hfi1_rx_poll(DeviceState *device)
+{
+    hfi1_rx_service(hfi1_of(device));
 }
 
 void hfi1_rx_retry(Hfi1State *s)
@@ -165,7 +132,7 @@ static void ctrl_write(const CsrAccess *access)
     if ((access->value & R_RCV_CTRL_PORT_ENABLE_MASK) && !hfi1_is_frozen(s)) {
         hfi1_link_host_finished(s, HFI1_HOST_RECOVERING);
     }
-    hfi_port_kick(&s->port);
+    hfi_port_kick(&s->card.port);
 }
 
 static const CsrInfo rx_rows[] = {

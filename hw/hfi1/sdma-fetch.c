@@ -39,7 +39,7 @@ static bool read_descriptor(Fetch *fetch)
         return fail(fetch, R_SDMA_ERR_DESC_OVERFLOW_MASK,
                     "the packet has too many descriptors");
     }
-    if (!hfi_dma_read(&fetch->s->dma, "SEND_DMA_BASE_ADDR",
+    if (!hfi_dma_read(&fetch->s->card.dma, "SEND_DMA_BASE_ADDR",
                       fetch->engine->base_addr +
                       (dma_addr_t)packet->head * HFI1_SDMA_DESC_BYTES,
                       fetch->descriptor, sizeof(fetch->descriptor))) {
@@ -87,7 +87,7 @@ static bool gather(Fetch *fetch)
     if (fetch->length + bytes > MAX_PACKET_BYTES) {
         return fail(fetch, R_SDMA_ERR_TOO_LONG_MASK, "the packet is too long");
     }
-    if (!hfi_dma_read(&fetch->s->dma, "SDMA descriptor",
+    if (!hfi_dma_read(&fetch->s->card.dma, "SDMA descriptor",
                       FIELD_EX64(fetch->descriptor[0], SDMA_DESC0, ADDRESS),
                       fetch->s->assembly + fetch->length, bytes)) {
         return fail(fetch, R_SDMA_ERR_MEM_READ_MASK, "its data cannot be read");

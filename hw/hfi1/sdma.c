@@ -36,9 +36,9 @@ static void retire(Hfi1State *s, unsigned index, const Hfi1SdmaPacket *packet)
 {
     Hfi1SdmaEngine *engine = &s->sdma.engines[index];
 
-    s->statistics[HFI1_STAT_SDMA_PACKETS]++;
-    s->statistics[HFI1_STAT_SDMA_WRAPS] += packet->head < engine->head;
-    s->statistics[HFI1_STAT_AHG_PACKETS] += packet->generated_header;
+    s->card.statistics[HFI1_STAT_SDMA_PACKETS]++;
+    s->card.statistics[HFI1_STAT_SDMA_WRAPS] += packet->head < engine->head;
+    s->card.statistics[HFI1_STAT_AHG_PACKETS] += packet->generated_header;
     engine->head = packet->head;
     engine->generation = packet->generation;
     hfi1_count32(&engine->fetched_cnt, packet->descriptors);
@@ -63,7 +63,7 @@ static bool send_one(Hfi1State *s, unsigned index, uint64_t *requests)
     Hfi1EgressResult result;
 
     if (!hfi1_sdma_fetch(s, engine, &packet)) {
-        if (packet.error && !s->dma.failure_was_injected) {
+        if (packet.error && !s->card.dma.failure_was_injected) {
             hfi_guest_error(s, "SDMA engine %u: descriptor %u: %s", index,
                             packet.head, packet.cause);
         }
@@ -94,22 +94,24 @@ static void report_progress(Hfi1State *s, unsigned index, uint64_t requests)
 
     trace_hfi1_sdma_progress(hfi_name(s), index, engine->head, engine->tail);
     if (requests & R_SDMA_DESC1_HEAD_TO_HOST_MASK) {
-        hfi_dma_write_le64(&s->dma, "SEND_DMA_HEAD_ADDR",
+        hfi_dma_write_le64(&s->card.dma, "SEND_DMA_HEAD_ADDR",
                            engine->head_addr, engine->head);
     }
     if (requests & R_SDMA_DESC1_INTERRUPT_MASK) {
         interrupt(s, index, HFI1_IS_SDMA);
     }
-    if (!is_idle || !hfi1_moderation_is_streaming(s)) {
+    if (!is_idle || !hfi_pacer_is_streaming(&s->card.pacer)) {
         interrupt_for_progress(s, index);
     }
     if (is_idle) {
-        hfi1_moderation_idle(s, index);
+        hfi_pacer_idle(&s->card.pacer, index);
     }
 }
 
-void hfi1_sdma_report_idle(Hfi1State *s, unsigned index)
+void hfi1_sdma_report_idle(DeviceState *device, unsigned index)
 {
+    Hfi1State *s = hfi1_of(device);
+
     interrupt_for_progress(s, index);
     interrupt(s, index, HFI1_IS_SDMA_IDLE);
 }
@@ -124,14 +126,14 @@ static void run(Hfi1State *s, unsigned index)
         (engine->status & R_SEND_DMA_STATUS_HALTED_MASK) || hfi1_is_frozen(s)) {
         return;
     }
-    if (!hfi_dma_enabled(&s->parent_obj)) {
+    if (!hfi_dma_enabled(&s->card.pci)) {
         s->sdma.stalled |= BIT(index);
         return;
     }
     while (engine->head != engine->tail && send_one(s, index, &requests)) {
         if (++sent == PACKET_BUDGET) {
             s->sdma.stalled |= BIT(index);
-            hfi_port_kick(&s->port);
+            hfi_port_kick(&s->card.port);
             break;
         }
     }
@@ -202,7 +204,7 @@ static void ctrl_write(const CsrAccess *access)
         hfi1_link_host_finished(s, HFI1_HOST_STARTING_SDMA);
     }
     if (s->sdma.stalled & BIT(access->index)) {
-        hfi_port_kick(&s->port);
+        hfi_port_kick(&s->card.port);
     }
     run(s, access->index);
 }

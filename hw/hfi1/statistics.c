@@ -5,10 +5,11 @@
  */
 
 #include "qemu/osdep.h"
-#include "qapi/visitor.h"
 #include "hfi1.h"
 
-static const char *const names[HFI1_STATISTICS] = {
+QEMU_BUILD_BUG_ON((int)HFI1_STATISTICS > HFI_MAX_STATISTICS);
+
+const char *const hfi1_statistic_names[HFI1_STATISTICS + 1] = {
     [HFI1_STAT_PIO_PACKETS] = "pio-packets",
     [HFI1_STAT_PIO_WRAPS] = "pio-wraps",
     [HFI1_STAT_SDMA_PACKETS] = "sdma-packets",
@@ -36,27 +37,3 @@ static const char *const names[HFI1_STATISTICS] = {
     [HFI1_STAT_LINK_UPS] = "link-ups",
     [HFI1_STAT_FREEZES] = "freezes",
 };
-
-static void get_statistics(Object *obj, Visitor *v, const char *name,
-                           void *opaque, Error **errp)
-{
-    Hfi1State *s = HFI1(obj);
-
-    if (!visit_start_struct(v, name, NULL, 0, errp)) {
-        return;
-    }
-    for (unsigned i = 0; i < HFI1_STATISTICS; i++) {
-        if (!visit_type_uint64(v, names[i], &s->statistics[i], errp)) {
-            break;
-        }
-    }
-    visit_end_struct(v, NULL);
-}
-
-void hfi1_statistics_class_init(ObjectClass *oc)
-{
-    object_class_property_add(oc, "statistics", "struct", get_statistics, NULL,
-                              NULL, NULL);
-    object_class_property_set_description(oc, "statistics",
-        "How often each of the chip's paths has been used (read-only)");
-}

@@ -7,7 +7,6 @@
 #ifndef HW_HFI1_STATISTICS_H
 #define HW_HFI1_STATISTICS_H
 
-#include "qom/object.h"
 #include "hw/hfi1/regs.h"
 
 typedef enum Hfi1Statistic {
@@ -38,6 +37,6 @@ typedef enum Hfi1Statistic {
     HFI1_STATISTICS
 } Hfi1Statistic;
 
-void hfi1_statistics_class_init(ObjectClass *oc);
+extern const char *const hfi1_statistic_names[HFI1_STATISTICS + 1];
 
 #endif

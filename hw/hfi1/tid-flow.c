@@ -75,6 +75,6 @@ void hfi1_flow_apply(Hfi1State *s, const Hfi1FlowVerdict *verdict,
                          HFI1_RCV_TID_FLOW_SEQ_MISMATCH_CNT :
                          HFI1_RCV_TID_FLOW_GEN_MISMATCH_CNT], 1);
     } else if (!verdict->keep_header) {
-        s->statistics[HFI1_STAT_SUPPRESSED_HEADERS]++;
+        s->card.statistics[HFI1_STAT_SUPPRESSED_HEADERS]++;
     }
 }

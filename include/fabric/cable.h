@@ -43,6 +43,7 @@ typedef struct Cable {
     bool listens_to_bell;
 
     /* Private from here on. */
+    WireFabric fabric;
     bool may_share;
     bool peer_was_heard;    /* on this connection, and it said @heard */
     LinkEnd heard;
@@ -68,7 +69,7 @@ typedef struct Cable {
 } Cable;
 
 /* A zeroed Cable is closed. */
-void cable_open(Cable *cable, bool may_share);
+void cable_open(Cable *cable, WireFabric fabric, bool may_share);
 void cable_close(Cable *cable);
 
 /* The descriptor to send with the first byte of output, or -1. */

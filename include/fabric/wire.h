@@ -16,7 +16,17 @@ G_STATIC_ASSERT(sizeof(LinkEnd) == 48);
 
 #define WIRE_MAGIC "HFICABLE"
 #define WIRE_VERSION 1
-#define WIRE_FABRIC_OMNI_PATH 1
+
+typedef enum WireFabric {
+    WIRE_FABRIC_OMNI_PATH = 1,
+    WIRE_FABRIC_INFINIBAND,
+} WireFabric;
+
+static inline const char *wire_fabric_name(uint32_t fabric)
+{
+    return fabric == WIRE_FABRIC_OMNI_PATH ? "Omni-Path" :
+           fabric == WIRE_FABRIC_INFINIBAND ? "InfiniBand" : "unknown";
+}
 
 typedef enum WireType {
     WIRE_HELLO = 1,     /* WireHello, with the sender's receive rings */

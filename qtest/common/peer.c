@@ -130,6 +130,7 @@ Peer *peer_new(PeerTransport transport)
 {
     Peer *peer = g_new0(Peer, 1);
 
+    peer->fabric = WIRE_FABRIC_OMNI_PATH;
     peer->identity = switch_identity;
     peer->transport = transport;
     peer->listener = listen_anywhere(transport);
@@ -178,7 +179,7 @@ void peer_connect(Peer *peer)
     bool shares = peer->transport <= PEER_SHARED_BELL;
 
     peer_connect_mute(peer);
-    cable_open(&peer->cable, shares);
+    cable_open(&peer->cable, peer->fabric, shares);
     WAIT_FOR(peer->cable.state > CABLE_AWAITING_ACCEPT);
     g_assert_cmpint(peer->cable.state, ==,
                     shares ? CABLE_SHARED_MEMORY : CABLE_STREAM);

@@ -19,6 +19,7 @@ typedef enum PeerTransport {
 
 typedef struct Peer {
     Cable cable;
+    WireFabric fabric;
     LinkIdentity identity;
     PeerTransport transport;
 

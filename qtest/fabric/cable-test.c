@@ -49,8 +49,8 @@ static End *ends_new(bool one_shares, bool other_shares)
     End *ends = g_new0(End, 2);
 
     random_bytes(pool, sizeof(pool));
-    cable_open(&ends[0].cable, one_shares);
-    cable_open(&ends[1].cable, other_shares);
+    cable_open(&ends[0].cable, WIRE_FABRIC_OMNI_PATH, one_shares);
+    cable_open(&ends[1].cable, WIRE_FABRIC_OMNI_PATH, other_shares);
     carry_all(ends);
     return ends;
 }

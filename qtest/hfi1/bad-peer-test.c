@@ -70,7 +70,7 @@ static void test_handshake(Hfi1 *hfi)
     check_bad_hello(hfi, (WireHello) { "ELSEWISE", WIRE_VERSION },
                     "*does not speak the cable protocol");
     check_bad_hello(hfi, (WireHello) { WIRE_MAGIC, WIRE_VERSION },
-                    "*not an Omni-Path port");
+                    "*is an unknown port, and this is an Omni-Path port");
     hang_up(hfi);
     peer_connect_mute(hfi->peer);
     peer_write(hfi->peer, garbage, strlen(garbage), -1);

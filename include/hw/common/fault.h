@@ -16,6 +16,7 @@
 #include "fabric/packet.h"
 
 #define HFI_FAULT_KEYS 6
+#define HFI_FAULT_QUEUES 160
 #define HFI_FAULT_CERTAIN BIT_ULL(32)   /* the number for a rate of 1 */
 
 typedef struct HfiFault HfiFault;
@@ -105,6 +106,14 @@ typedef struct HfiPacketRule {
     uint64_t picked;
 } HfiPacketRule;
 
+/* Each number is how many more are to be hit. */
+typedef struct HfiQueueFaults {
+    uint32_t overflows;
+    uint32_t flagged_entries;
+    uint64_t flags;
+    bool seems_full;
+} HfiQueueFaults;
+
 typedef struct HfiCounterAlias {
     const char *name;
     const char *reg;
@@ -114,7 +123,8 @@ typedef struct HfiCounterAlias {
 typedef struct HfiFaultClass {
     const HfiFaultKind *kinds;
     const HfiCounterAlias *counters;
-    void (*clear)(DeviceState *device);
+    const uint64_t *rhf_flags;      /* in the order of their names */
+    void (*clear)(DeviceState *device);     /* if it keeps any of its own */
 } HfiFaultClass;
 
 struct HfiFaults {
@@ -135,7 +145,47 @@ struct HfiFaults {
     bool egress_held;
     bool shows_occupancy;
     uint8_t *altered;       /* a copy of the packet last changed */
+
+    HfiQueueFaults queues[HFI_FAULT_QUEUES];
+    uint32_t lost_interrupts;
+    int lost_source;        /* or -1 for any */
 };
+
+static inline bool hfi_fault_strikes(uint32_t *left)
+{
+    return unlikely(*left) && (*left)--;
+}
+
+static inline bool hfi_faults_lose_interrupt(HfiFaults *faults, int source)
+{
+    return (faults->lost_source < 0 || faults->lost_source == source) &&
+           hfi_fault_strikes(&faults->lost_interrupts);
+}
+
+/* fault-queues.c, and the rows that a card lists them by */
+void hfi_fault_flag_entries(const HfiFault *fault);
+void hfi_fault_stall_queue(const HfiFault *fault);
+void hfi_fault_overflow_queue(const HfiFault *fault);
+void hfi_fault_lose_interrupts(const HfiFault *fault);
+
+#define HFI_CONTEXT_KEY(contexts) HFI_NUMBER_KEY("context", (contexts) - 1, "0")
+
+#define HFI_QUEUE_FAULTS(contexts, flag_names) \
+    { "rhf-error", "Header queue entries have an error flag", \
+      hfi_fault_flag_entries, \
+      { HFI_CONTEXT_KEY(contexts), HFI_CHOICE_KEY("flag", flag_names, "icrc"), \
+        HFI_COUNT_KEY } }, \
+    { "rx-stall", "A header queue acts as if it were full", \
+      hfi_fault_stall_queue, { HFI_CONTEXT_KEY(contexts) }, .arg = true }, \
+    { "rx-resume", "It takes packets again", hfi_fault_stall_queue, \
+      { HFI_CONTEXT_KEY(contexts) } }, \
+    { "rx-overflow", "A header queue overflows, even if it would hold", \
+      hfi_fault_overflow_queue, { HFI_CONTEXT_KEY(contexts), HFI_COUNT_KEY } }
+
+#define HFI_LOST_INTERRUPT_FAULT(sources) \
+    { "lost-interrupt", "A source is set, and its message never comes", \
+      hfi_fault_lose_interrupts, \
+      { HFI_NUMBER_KEY("source", (sources) - 1, NULL), HFI_COUNT_KEY } }
 
 /* @offset is that of the HfiFaults in the device. */
 void hfi_faults_class_init(ObjectClass *oc, size_t offset);

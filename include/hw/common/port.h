@@ -34,6 +34,7 @@ struct HfiPort {
     char *peer_id;
     bool shm;
 
+    WireFabric fabric;
     DeviceState *device;
     void (*service)(DeviceState *device);
     Cable plug;         /* the end of the cable in the socket */

@@ -1,0 +1,275 @@
+/*
+ * What every card has: its properties, its life cycle and its port's work.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "qapi/error.h"
+#include "qapi/visitor.h"
+#include "qemu/guest-random.h"
+#include "qobject/qdict.h"
+#include "qobject/qlist.h"
+#include "system/runstate.h"
+#include "hw/pci/pci_bridge.h"
+#include "hw/common/card.h"
+
+/* How many packets a lane delivers before the rest of QEMU has a turn. */
+#define PACKET_BUDGET 256
+
+void hfi_card_finish(HfiCard *card)
+{
+    if (unlikely(card->faults.any_due) && runstate_is_running()) {
+        hfi_faults_fire(&card->faults);
+    }
+    if (!hfi_pacer_corks(&card->pacer)) {
+        hfi_port_flush(&card->port);
+    }
+}
+
+static bool drain_lane(HfiCard *card, unsigned lane, HfiReceiver *receive)
+{
+    Cable *cable = card->port.cable;
+    RingPacket packet;
+
+    for (unsigned count = 0; cable_peek(cable, lane, &packet); count++) {
+        if (count == PACKET_BUDGET) {
+            hfi_port_kick(&card->port);
+            break;
+        }
+        if (!receive(card, &packet)) {
+            return true;
+        }
+        hfi_pacer_received(&card->pacer);
+        cable_pop(cable, lane, &packet);
+    }
+    return false;
+}
+
+static bool drain(HfiCard *card, HfiReceiver *receive)
+{
+    bool holding = drain_lane(card, CABLE_LANE_VL15, receive);
+
+    for (unsigned lane = 0; lane < CABLE_DATA_LANES; lane++) {
+        holding |= drain_lane(card, lane, receive);
+    }
+    return holding;
+}
+
+bool hfi_card_receive(HfiCard *card, HfiReceiver *receive)
+{
+    bool holding = drain(card, receive);
+
+    if (hfi_pacer_polls(&card->pacer)) {
+        return holding;
+    }
+    cable_want_packets(card->port.cable);
+    return drain(card, receive);
+}
+
+QDict *hfi_inspect_row(QList *list, const char *key, unsigned index)
+{
+    QDict *row = qdict_new();
+
+    qdict_put_int(row, key, index);
+    qlist_append(list, row);
+    return row;
+}
+
+void hfi_inspect_guid(QDict *dict, const char *key, uint64_t guid)
+{
+    g_autofree char *text = g_strdup_printf("0x%016" PRIx64, guid);
+
+    qdict_put_str(dict, key, text);
+}
+
+static void get_inspect(Object *obj, Visitor *v, const char *name, void *opaque,
+                        Error **errp)
+{
+    HfiCard *card = HFI_CARD(obj);
+    g_autoptr(QDict) sections = qdict_new();
+    QObject *value = QOBJECT(sections);
+    QDict *link;
+
+    if (!DEVICE(obj)->realized) {
+        error_setg(errp, "the card is not realized");
+        return;
+    }
+    link = qdict_new();
+    qdict_put_str(link, "cable", card->port.looped ? "loopback" :
+                  hfi_port_cable_mode(&card->port));
+    hfi_inspect_guid(link, "guid", card->guid);
+    qdict_put(sections, "link", link);
+    qdict_put(sections, "errors", csr_inspect(&card->csrs, CSR_ERROR));
+    qdict_put(sections, "counters", csr_inspect(&card->csrs, CSR_COUNTER));
+    qdict_put(sections, "faults", hfi_faults_inspect(&card->faults));
+    HFI_CARD_GET_CLASS(obj)->inspect(card, sections, link);
+    visit_type_any(v, name, &value, errp);
+}
+
+static void get_statistics(Object *obj, Visitor *v, const char *name,
+                           void *opaque, Error **errp)
+{
+    const char *const *names = HFI_CARD_GET_CLASS(obj)->statistic_names;
+    uint64_t *value = HFI_CARD(obj)->statistics;
+
+    if (visit_start_struct(v, name, NULL, 0, errp)) {
+        while (*names && visit_type_uint64(v, *names, value++, errp)) {
+            names++;
+        }
+        visit_end_struct(v, NULL);
+    }
+}
+
+static char *get_cable_mode(Object *obj, Error **errp)
+{
+    return g_strdup(hfi_port_cable_mode(&HFI_CARD(obj)->port));
+}
+
+/*
+ * Linux waits for this bit after a bus reset, and QEMU's ports keep it only
+ * under native hot-plug, which is not q35's default.
+ */
+static void show_link_at_parent(PCIDevice *dev, bool active)
+{
+    PCIDevice *parent = pci_bridge_get_device(pci_get_bus(dev));
+
+    if (parent && parent->exp.exp_cap) {
+        pci_set_word_by_mask(parent->config + parent->exp.exp_cap +
+                             PCI_EXP_LNKSTA, PCI_EXP_LNKSTA_DLLLA, active);
+    }
+}
+
+static void card_reset_exit(Object *obj, ResetType type)
+{
+    show_link_at_parent(PCI_DEVICE(obj), true);
+}
+
+static void card_exit(PCIDevice *dev)
+{
+    HfiCard *card = HFI_CARD(dev);
+
+    show_link_at_parent(dev, false);
+    hfi_capture_close(&card->capture);
+    hfi_faults_finalize(&card->faults);
+    hfi_pacer_unrealize(&card->pacer);
+    HFI_CARD_GET_CLASS(card)->unrealize(card);
+    csr_file_destroy(&card->csrs);
+    hfi_port_unrealize(&card->port);
+}
+
+static void card_realize(PCIDevice *dev, Error **errp)
+{
+    ERRP_GUARD();
+    const HfiCardClass *cc = HFI_CARD_GET_CLASS(dev);
+    HfiCard *card = HFI_CARD(dev);
+    uint32_t serial;
+
+    if (!pci_bus_is_express(pci_get_bus(dev))) {
+        error_setg(errp, "the card needs a PCI Express slot");
+        error_append_hint(errp, "Use -M q35, and bus= a pcie-root-port.\n");
+        return;
+    }
+    if (!card->guid) {
+        qemu_guest_getrandom_nofail(&serial, sizeof(serial));
+        card->guid = deposit64(cc->guid_prefix, 0, HFI_GUID_SERIAL_BITS,
+                               serial);
+    }
+    card->port.fabric = cc->fabric;
+    if (!hfi_port_realize(&card->port, DEVICE(dev), cc->service, errp)) {
+        return;
+    }
+    if (!cc->realize(card, errp)) {
+        hfi_port_unrealize(&card->port);
+        return;
+    }
+    hfi_pacer_realize(&card->pacer, &card->port, &cc->pacer);
+    if (!hfi_faults_realize(&card->faults, errp) ||
+        !hfi_capture_open(&card->capture, errp)) {
+        card_exit(dev);
+    }
+}
+
+static void card_config_write(PCIDevice *dev, uint32_t addr, uint32_t value,
+                              int size)
+{
+    bool could_dma = hfi_dma_enabled(dev);
+
+    pci_default_write_config(dev, addr, value, size);
+    pcie_aer_write_config(dev, addr, value, size);
+    pcie_cap_flr_write_config(dev, addr, value, size);
+    if (!could_dma && hfi_dma_enabled(dev)) {
+        hfi_port_kick(&HFI_CARD(dev)->port);
+    }
+}
+
+static void card_instance_init(Object *obj)
+{
+    HfiCard *card = HFI_CARD(obj);
+
+    card->dma.device = &card->pci;
+    card->faults.class = HFI_CARD_GET_CLASS(obj)->faults;
+    card->faults.port = &card->port;
+    card->faults.csrs = &card->csrs;
+    card->faults.dma = &card->dma;
+}
+
+static void card_finalize(Object *obj)
+{
+    hfi_faults_finalize(&HFI_CARD(obj)->faults);
+}
+
+static const Property card_properties[] = {
+    DEFINE_PROP_CHR("chardev", HfiCard, port.chr),
+    DEFINE_PROP_STRING("peer", HfiCard, port.peer_id),
+    DEFINE_PROP_BOOL("shm", HfiCard, port.shm, true),
+    DEFINE_PROP_UINT64("guid", HfiCard, guid, 0),
+    DEFINE_PROP_STRING("capture", HfiCard, capture.path),
+};
+
+static void card_class_init(ObjectClass *oc, void *data)
+{
+    DeviceClass *dc = DEVICE_CLASS(oc);
+    PCIDeviceClass *pc = PCI_DEVICE_CLASS(oc);
+
+    pc->realize = card_realize;
+    pc->exit = card_exit;
+    pc->config_write = card_config_write;
+    RESETTABLE_CLASS(oc)->phases.exit = card_reset_exit;
+    set_bit(DEVICE_CATEGORY_NETWORK, dc->categories);
+
+    device_class_set_props(dc, card_properties);
+    hfi_port_describe_properties(oc);
+    object_class_property_set_description(oc, "guid",
+        "Node and port GUID; 0 picks one at random");
+    object_class_property_set_description(oc, "capture",
+        "File to write every packet to, for Wireshark");
+    object_class_property_add_str(oc, "cable-mode", get_cable_mode, NULL);
+    object_class_property_set_description(oc, "cable-mode",
+        "How the cable carries packets now (read-only)");
+    object_class_property_add(oc, "statistics", "struct", get_statistics, NULL,
+                              NULL, NULL);
+    object_class_property_set_description(oc, "statistics",
+        "How often each of the chip's paths has been used (read-only)");
+    object_class_property_add(oc, "inspect", "struct", get_inspect, NULL, NULL,
+                              NULL);
+    object_class_property_set_description(oc, "inspect",
+        "The card's state, decoded (read-only)");
+    hfi_faults_class_init(oc, offsetof(HfiCard, faults));
+}
+
+static const TypeInfo card_types[] = {
+    {
+        .name = TYPE_HFI_CARD,
+        .parent = TYPE_PCI_DEVICE,
+        .abstract = true,
+        .instance_size = sizeof(HfiCard),
+        .instance_init = card_instance_init,
+        .instance_finalize = card_finalize,
+        .class_size = sizeof(HfiCardClass),
+        .class_init = card_class_init,
+        .interfaces = (InterfaceInfo[]) { { INTERFACE_PCIE_DEVICE }, {} },
+    },
+};
+
+DEFINE_TYPES(card_types)
