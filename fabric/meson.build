@@ -1,3 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-fabric_sources = files('backlog.c', 'cable.c', 'link.c', 'packet.c', 'ring.c')
+fabric_sources = files('backlog.c', 'cable.c', 'crc.c', 'link.c',
+                       'packet.c', 'ring.c')

@@ -47,6 +47,21 @@ model_sources = files(
   'hfi1/statistics.c',
   'hfi1/tid-flow.c',
   'hfi1/vmstate.c',
+  'qle7140/board.c',
+  'qle7140/capture.c',
+  'qle7140/chip.c',
+  'qle7140/counters.c',
+  'qle7140/device.c',
+  'qle7140/eeprom.c',
+  'qle7140/egress.c',
+  'qle7140/faults.c',
+  'qle7140/inspect.c',
+  'qle7140/interrupts.c',
+  'qle7140/link.c',
+  'qle7140/pio.c',
+  'qle7140/rx-context.c',
+  'qle7140/rx.c',
+  'qle7140/vmstate.c',
 )
 
 tracetool = [python, qemu_source / 'scripts/tracetool.py', '--backend=log',
@@ -58,14 +73,20 @@ trace_source = custom_target(
   input: 'trace-events', output: 'trace-hfi.c',
   command: [tracetool, '--format=c', '@INPUT@', '@OUTPUT@'])
 
-hfi1_fields = custom_target(
-  input: files('../include/hw/hfi1/regs-control.h',
-               '../include/hw/hfi1/regs-link.h',
-               '../include/hw/hfi1/regs-receive.h',
-               '../include/hw/hfi1/regs-send.h'),
-  output: 'hfi1-fields.c.inc',
-  command: [python, files('../scripts/register-fields.py'), '@OUTPUT@',
-            '@INPUT@'])
+field_tables = []
+foreach card, headers : {
+  'hfi1': ['regs-control.h', 'regs-link.h', 'regs-receive.h', 'regs-send.h'],
+  'qle7140': ['regs.h'],
+}
+  paths = []
+  foreach header : headers
+    paths += '../include/hw' / card / header
+  endforeach
+  field_tables += custom_target(
+    input: paths, output: card + '-fields.c.inc',
+    command: [python, files('../scripts/register-fields.py'), '@OUTPUT@',
+              '@INPUT@'])
+endforeach
 
 # Debian's QEMU leaves the qtest accelerator out.
 qtest_accelerator = static_library(
@@ -78,7 +99,7 @@ qtest_accelerator = static_library(
 
 models = static_library(
   'models', model_sources, fabric_sources, 'common/plugin.c', trace_header,
-  trace_source, hfi1_fields,
+  trace_source, field_tables,
   include_directories: project_headers,
   dependencies: [qemu_headers, dependency('zlib')], pic: true,
   gnu_symbol_visibility: 'hidden')

@@ -16,11 +16,12 @@ from statistics import median
 from typing import Any
 
 from . import host_usage, lifecycle, workloads
+from .cards import CARDS
 from .config import Config
 from .kernel import DEBIAN_SERIES
 from .machine import option_value
 from .options import free_port
-from .report import LabError, say
+from .report import LabError, print_columns, say
 from .state import Lab
 from .workloads import MIB, perftest
 
@@ -34,6 +35,7 @@ SOAK_MINUTES = 10
 SOAK_TRAFFIC = (("ib_write_bw", BULK), ("ib_send_bw", 64))
 
 HFI1 = Config(card="hfi1", kernel=DEBIAN_SERIES[0])
+QLE7140 = replace(HFI1, card="qle7140")
 # A timer that batches packets suits bandwidth, and its absence latency.
 RXE_BATCHED = replace(HFI1, card="rxe")
 RXE_PROMPT = replace(RXE_BATCHED, device_opts=["tx=bh"])
@@ -62,9 +64,9 @@ class Row:
             result[card] = {"median": median(setups[setup]), "setup": setup,
                             "min": min(setups[setup]),
                             "max": max(setups[setup])}
-        if "hfi1" in result and result.get("rxe", {}).get("median"):
-            result["ratio"] = (result["hfi1"]["median"]
-                               / result["rxe"]["median"])
+        for card in self.samples.keys() - {"rxe"}:
+            if baseline := result.get("rxe", {}).get("median"):
+                result[card]["ratio"] = result[card]["median"] / baseline
         return result
 
 
@@ -185,6 +187,7 @@ class Bench:
     def headline(self) -> None:
         plan = (
             (HFI1, (self.bandwidth, self.latency, self.mpi, self.copy)),
+            (QLE7140, (self.bandwidth, self.latency, self.mpi, self.tcp)),
             (RXE_BATCHED, (self.bandwidth, self.copy)),
             (RXE_PROMPT, (self.latency, self.mpi)),
             (RXE_TAP, (self.bandwidth, self.tcp)),
@@ -255,21 +258,21 @@ def _number(value: float) -> str:
     return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def _print_table(rows: list[dict[str, Any]]) -> None:
-    def cell(result: dict[str, Any] | None) -> str:
-        if not result:
-            return ""
-        text = _number(result["median"])
-        if result["min"] == result["max"]:
-            return text
-        return f"{text} ({_number(result['min'])}-{_number(result['max'])})"
+def _cell(result: dict[str, Any] | None) -> str:
+    if not result:
+        return ""
+    text = _number(result["median"])
+    if result["min"] != result["max"]:
+        text += f" ({_number(result['min'])}-{_number(result['max'])})"
+    if "ratio" in result:
+        text += f" {_number(result['ratio'])}x"
+    return text
 
-    line = "{:36} {:12} {:24} {:24} {}".format
-    print(line("Median (range)", "Unit", "hfi1", "rxe", "hfi1/rxe"))
-    for row in rows:
-        print(line(row["name"], row["unit"], cell(row.get("hfi1")),
-                   cell(row.get("rxe")),
-                   _number(row["ratio"]) if "ratio" in row else "").rstrip())
+
+def _print_table(rows: list[dict[str, Any]]) -> None:
+    print_columns([["Median (range), ratio to rxe", "Unit", *CARDS]] + [
+        [row["name"], row["unit"], *(_cell(row.get(card)) for card in CARDS)]
+        for row in rows])
 
 
 def bench(build: Path, suite: str, as_json: bool) -> None:

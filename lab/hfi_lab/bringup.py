@@ -2,13 +2,13 @@
 #
 # SPDX-License-Identifier: GPL-2.0-or-later
 
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from .capture import capture
 from .cards import CARDS
 from .config import SM_NODE, Config
-from .opafm import SM_LOG
 from .report import LabError, say
 from .state import GDB_SOCKET, Node
 
@@ -27,18 +27,18 @@ class BringUp:
         self._step("booting", nodes, "hfi-node", "prepare",
                    timeout=BOOT_TIMEOUT)
         self._step(f"loading {self.card.module}", nodes,
-                   "hfi-node", self.card.load_step)
+                   "hfi-node", self.card.load_step, self.card.module)
 
     def connect(self, nodes: list[Node]) -> None:
         # The SM looks only every 5 s at a port that was not yet in Init, and
         # rests as long after a peer has failed to answer: so it starts last.
         self._step("training the link", nodes, "hfi-node", "wait-init")
-        if self.card.needs_sm:
+        if self.card.sm_log:
             if not self.config.sm:
                 return
             self._step("starting the subnet manager", [nodes[SM_NODE]],
                        "hfi-node", "start-sm")
-            self._wait_for_sm(nodes)
+            self._wait_for_sm(nodes, self.card.sm_log)
         self._step("waiting for IP", nodes[:1], "hfi-node", "wait-peer",
                    *(f"n{port}" for port in range(1, self.config.port_count)))
 
@@ -54,14 +54,14 @@ class BringUp:
     def say(self, message: str) -> None:
         say(f"{time.monotonic() - self.start_time:4.1f} s  {message}")
 
-    def _wait_for_sm(self, nodes: list[Node]) -> None:
+    def _wait_for_sm(self, nodes: list[Node], sm_log: str) -> None:
         try:
             self._step("waiting for Active", nodes, "hfi-node", "wait-active")
         except LabError as error:
             # The log is in the guest, and is about to go down with it.
-            copy = nodes[SM_NODE].path("opa-fm.log")
+            copy = nodes[SM_NODE].path(os.path.basename(sm_log))
             try:
-                log = capture(nodes[SM_NODE], "cat", SM_LOG, timeout=5)
+                log = capture(nodes[SM_NODE], "cat", sm_log, timeout=5)
             except LabError:
                 raise error from None
             with open(copy, "w") as file:

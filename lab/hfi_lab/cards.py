@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from .config import Config
+from .opafm import SM_LOG
 
 # Both ends run in their node's folder.
 CABLE_SOCKET = "../n0/cable.sock"
@@ -18,7 +19,7 @@ class Card:
     module: str                 # takes --modparam
     source: str                 # its folder under drivers/infiniband
     load_step: str              # of the guest's hfi-node
-    needs_sm: bool
+    sm_log: str | None          # in the guest, if the card needs a manager
     has_peer_property: bool
     # The -device of the lab's Nth port, and the option that plugs it in
     device: Callable[[int], str]
@@ -47,8 +48,20 @@ def _netdev_cable(config: Config, node: int) -> list[str]:
     return ["-netdev", f"stream,id=cable,{address},{role}"]
 
 
-def _hfi1_device(port: int) -> str:
-    return f"hfi1,guid=0x{0x0011750101000001 + port:016x}"
+def _our_card(device: str, first_guid: int, module: str, source: str,
+              sm_log: str) -> Card:
+    return Card(
+        module=module, source=source, load_step="load-card", sm_log=sm_log,
+        has_peer_property=True,
+        device=lambda port: f"{device},guid=0x{first_guid + port:016x}",
+        plug="chardev=cable", cable=_chardev_cable,
+        sent_counter="counters/port_xmit_packets",
+        received_counter="counters/port_rcv_packets",
+        error_counters=tuple(f"counters/{name}" for name in (
+            "port_rcv_errors", "port_rcv_remote_physical_errors",
+            "port_xmit_discards", "port_xmit_constraint_errors",
+            "port_rcv_constraint_errors", "local_link_integrity_errors",
+            "excessive_buffer_overrun_errors")))
 
 
 def _virtio_net_device(port: int) -> str:
@@ -58,20 +71,12 @@ def _virtio_net_device(port: int) -> str:
 
 
 CARDS = {
-    "hfi1": Card(
-        module="hfi1", source="hw/hfi1", load_step="load-hfi1", needs_sm=True,
-        has_peer_property=True,
-        device=_hfi1_device, plug="chardev=cable", cable=_chardev_cable,
-        sent_counter="counters/port_xmit_packets",
-        received_counter="counters/port_rcv_packets",
-        error_counters=tuple(f"counters/{name}" for name in (
-            "port_rcv_errors", "port_rcv_remote_physical_errors",
-            "port_xmit_discards", "port_xmit_constraint_errors",
-            "port_rcv_constraint_errors", "local_link_integrity_errors",
-            "excessive_buffer_overrun_errors"))),
+    "hfi1": _our_card("hfi1", 0x0011750101000001, "hfi1", "hw/hfi1", SM_LOG),
+    "qle7140": _our_card("qle7140", 0x0011750000ff0001, "ib_qib", "hw/qib",
+                         "/var/log/opensm.log"),
     "rxe": Card(
         module="rdma_rxe", source="sw/rxe", load_step="load-rxe",
-        needs_sm=False, has_peer_property=False,
+        sm_log=None, has_peer_property=False,
         device=_virtio_net_device, plug="netdev=cable", cable=_netdev_cable,
         sent_counter="hw_counters/sent_pkts",
         received_counter="hw_counters/rcvd_pkts",

@@ -55,8 +55,10 @@ def _parser() -> argparse.ArgumentParser:
     fault.add_argument("node", nargs="?", metavar="NODE")
     fault.add_argument("kind", nargs="?", metavar="KIND")
     fault.add_argument("settings", nargs="*", metavar="KEY=VALUE")
-    fault.add_argument("--list", action="store_true",
-                       help="describe the kinds and their keys")
+    fault.add_argument("--list", nargs="?", const="hfi1",
+                       choices=("hfi1", "qle7140"),
+                       help="describe a card's kinds and their keys "
+                       "(default: hfi1)")
     repro = command("repro", "run a reproduction in a lab of its own; the "
                     "status is 0 if it passes, 1 if the bug shows, and 125 "
                     "if it cannot run")
@@ -171,7 +173,7 @@ def main(build_dir: str) -> int:
     try:
         if args.command == "fault" and args.list:
             from .fault import list_faults
-            print(list_faults(build_dir), end="")
+            print(list_faults(build_dir, args.list), end="")
             return 0
         if args.command in ("exec", "shell", "qmp", "status", "inspect",
                             "fault"):

@@ -8,12 +8,14 @@ import time
 from typing import Any
 
 from .qmp import ask
-from .report import LabError
+from .report import LabError, print_columns
 from .state import Node
 
 CARD = "hfi0"
 UNPLUG_TIMEOUT = 60
 TIMING_KEYS = {"on", "after"}
+SECTIONS = ("link", "send-contexts", "send-buffers", "sdma-engines",
+            "receive-contexts", "interrupts", "errors", "counters", "faults")
 
 
 def _property(name: str) -> dict[str, Any]:
@@ -43,14 +45,15 @@ def inject(node: Node, kind: str, settings: list[str]) -> None:
         _wait_until_unplugged(node)
 
 
-def list_faults(build: str) -> str:
+def list_faults(build: str, device: str) -> str:
     """Ask a QEMU of our own, so that no lab need be running."""
     commands = ({"execute": "qmp_capabilities"},
                 {"execute": "qom-get", "arguments": _property("fault-help")},
                 {"execute": "quit"})
     qemu = subprocess.run(
         [f"{build}/qemu-hfi", "-nodefaults", "-display", "none", "-S",
-         "-machine", "q35", "-device", f"hfi1,id={CARD}", "-qmp", "stdio"],
+         "-machine", "q35", "-device", "pcie-root-port,id=rp0",
+         "-device", f"{device},id={CARD},bus=rp0", "-qmp", "stdio"],
         input="".join(map(json.dumps, commands)), capture_output=True,
         text=True)
     for line in qemu.stdout.splitlines():
@@ -70,7 +73,7 @@ def _cell(value: Any) -> str:
 def _table(section: Any) -> list[list[str]]:
     if isinstance(section, dict):
         return [[key, _cell(section[key])] for key in sorted(section)]
-    first = ("context", "engine", "source")
+    first = ("context", "engine", "source", "buffer")
     columns = sorted(section[0], key=lambda key: (key not in first, key))
     return [columns] + [[_cell(row[key]) for key in columns]
                         for row in section]
@@ -81,10 +84,6 @@ def inspect(node: Node, as_json: bool) -> None:
     if as_json:
         print(json.dumps(card, indent=2, sort_keys=True))
         return
-    for title in ("link", "send-contexts", "sdma-engines", "receive-contexts",
-                  "interrupts", "errors", "counters", "faults"):
+    for title in sorted(card, key=SECTIONS.index):
         print(f"{title}:" if card[title] else f"{title}: none")
-        rows = _table(card[title]) if card[title] else []
-        widths = [max(map(len, column)) for column in zip(*rows)]
-        for row in rows:
-            print(" ", "  ".join(map(str.ljust, row, widths)).rstrip())
+        print_columns(_table(card[title]) if card[title] else [], indent="  ")

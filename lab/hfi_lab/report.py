@@ -31,3 +31,9 @@ def log_end(path: str) -> list[str]:
     with open(path, "rb") as log:
         log.seek(max(0, log.seek(0, os.SEEK_END) - LOG_END_SIZE))
         return printable(log.read(LOG_END_SIZE)).strip().splitlines()
+
+
+def print_columns(rows: list[list[str]], indent: str = "") -> None:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    for row in rows:
+        print(indent + "  ".join(map(str.ljust, row, widths)).rstrip())

@@ -6,7 +6,7 @@ import argparse
 
 
 def add_target_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--card", default="hfi1", metavar="hfi1|rxe",
+    parser.add_argument("--card", default="hfi1", metavar="hfi1|qle7140|rxe",
                         help="rxe is Soft-RoCE over virtio-net, for "
                         "comparison (default: hfi1)")
     parser.add_argument("--kernel", default="6.12", metavar="6.12|6.1|PATH",

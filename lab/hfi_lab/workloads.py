@@ -53,7 +53,8 @@ def perftest(lab: Lab, tool: str, size: int, *options: str) -> list[float]:
     command = [*IDLE_PRIORITY, tool, "--CPU-freq", f"--size={size}", *options]
     server, client = command, [*command, "n0"]
     if len(lab.nodes()) == 1:
-        server, client = [*server, "-d", "hfi1_0"], [*client, "-d", "hfi1_1"]
+        first, second = shell(lab, "ls /sys/class/infiniband").split()
+        server, client = [*server, "-d", first], [*client, "-d", second]
     output = run_pair(lab, PERFTEST_PORT, server, client)
     row = re.search(rf"^ *{size}((?:[ \t]+[\d.]+){{4,}})", output,
                     re.MULTILINE)
