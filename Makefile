@@ -4,7 +4,6 @@
 
 BUILD ?= build
 PACKAGES = scripts/build-packages.txt lab/host-packages.txt
-DRIVER_BUILDS = guest-tests/slow/test_driver_builds.py
 PYTEST = HFI_BUILD="$(BUILD)" /usr/bin/python3 -m pytest -p no:cacheprovider
 
 .PHONY: all compile demo check lint qtest bench slow-tests coverage clean \
@@ -34,10 +33,10 @@ bench: all
 	@"$(BUILD)/hfi-lab" bench
 
 slow-tests: check-packages all
-	@$(PYTEST) guest-tests/slow --ignore=$(DRIVER_BUILDS)
+	@$(PYTEST) guest-tests -m slow
 
 driver-tests: check-packages all
-	@$(PYTEST) -rP $(DRIVER_BUILDS)
+	@$(PYTEST) guest-tests -m builds -rP
 
 coverage: check-packages all
 	@$(PYTEST) guest-tests guest-tests/slow/test_rdma_core.py --kernel 6.12 \

@@ -15,9 +15,6 @@ from logs import assert_quiet  # noqa: E402
 
 COVERAGE = Coverage()
 
-# Its tests run only when the folder is named.
-collect_ignore = ["slow"]
-
 
 def pytest_addoption(parser):
     parser.addoption("--kernel", action="append", choices=KERNELS,

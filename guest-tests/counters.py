@@ -53,10 +53,13 @@ def counting(lab: Lab, node: str, device: str = "hfi1_0") -> Rise:
 
 def hw_counting(lab: Lab, node: str, *names: str) -> Rise:
     """Watch some of the device's and the port's hw_counters."""
+    # The driver's names for 32-bit counters end in ",32".
     script = "cd /sys/class/infiniband/hfi1_0" + "".join(
-        f"; grep -sH . hw_counters/{name} ports/1/hw_counters/{name} | grep ."
+        f"; grep -sH . hw_counters/{name} ports/1/hw_counters/{name} "
+        f"hw_counters/{name},32 ports/1/hw_counters/{name},32 | grep ."
         for name in names)
-    return _rise(lambda: named_numbers(lab.sh(node, script), r"(\w+):(\d+)$"))
+    return _rise(lambda: named_numbers(lab.sh(node, script),
+                                       r"(\w+)(?:,32)?:(\d+)$"))
 
 
 def statistics(lab: Lab, node: str) -> Rise:

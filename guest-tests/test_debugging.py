@@ -12,7 +12,7 @@ from harness import finish
 from traffic import assert_data_flows
 
 SIGNATURE_MARK = b"~Module signature appended~\n"
-SENT, RECEIVED = "0", "1"
+SENT, RECEIVED = "0x00", "0x01"
 
 
 @pytest.fixture

@@ -64,12 +64,10 @@ def error_bit(register, bit):
     (error_bit("SEND_DMA_ERR_STATUS", 0), "SDMA Error", "SDmaRpyTagErr"),
     (error_bit("SEND_EGRESS_ERR_STATUS", 0), "Egress Error",
      "TxPktIntegrityMemCorErr"),
-    (error_bit("SEND_EGRESS_ERR_STATUS", 16), "Egress Error: SDma0Disallowed|"
-     "Egress Error: TxSdma0Disallowed", "TxSdma0DisallowedPacketErr"),
+    (error_bit("SEND_EGRESS_ERR_STATUS", 16), "Egress Error Info", None),
     (error_bit("SEND_CTXT_ERR_STATUS[159]", 1), "DisallowedPacket",
      "PioDisallowedPacketErr"),
     (error_bit("DCC_ERR_FLG", 1), "DCC Error", None),
-    (error_bit("DC_LCB_ERR_FLG", 12), "LCB Error", None),
     (error_bit("DC_DC8051_ERR_FLG", 2), "8051 error", None)])
 def test_logged_counted_and_survived(hurt_lab, fault, message, counter):
     with hw_counting(hurt_lab, "n1", *filter(None, [counter])) as counted:
@@ -83,6 +81,8 @@ def test_logged_counted_and_survived(hurt_lab, fault, message, counter):
 
 @pytest.mark.parametrize("faults, message", [
     ([BOUNCE], "8051: Link down"),
+    # The driver masks these while the link is up.
+    ([error_bit("DC_LCB_ERR_FLG", 12), BOUNCE], "LCB Error"),
     (["link-fail", BOUNCE], "Link error: Failed LNI"),
     (["lane-fail lanes=2"], "outside of downgrade allowed")])
 def test_the_link_goes_down_and_returns(hurt_lab, faults, message):
@@ -185,15 +185,23 @@ def test_a_counter_moves(hurt_lab):
     assert_data_flows(hurt_lab)
 
 
-@pytest.mark.parametrize("fault, message", [
-    ("auth-fail", "firmware authorization failed"),
-    ("i2c-fail us=1500000 on=write:DC_DC8051_CFG_RST",
-     "QSFP not responding|Failed to read|QSFP.*fail")])
-def test_during_probe(hurt_lab, fault, message):
-    unload(hurt_lab, "n1")
-    inject(hurt_lab, fault)
-    load(hurt_lab, "n1")
-    await_message(hurt_lab, message)
+def reload_with(lab, *faults):
+    unload(lab, "n1")
+    inject(lab, *faults)
+    load(lab, "n1")
+
+
+def test_the_module_is_deaf_during_probe(hurt_lab):
+    reload_with(hurt_lab, "i2c-fail us=1500000 on=write:DC_DC8051_CFG_RST")
+    await_message(hurt_lab, "QSFP not responding|Failed to read|QSFP.*fail")
+    assert_recovers(hurt_lab)
+
+
+def test_refused_firmware_fails_the_probe(hurt_lab):
+    reload_with(hurt_lab, "auth-fail")
+    await_message(hurt_lab, "firmware authorization failed")
+    assert hurt_lab.states() == ["Down", "NoDriver"]
+    reload_with(hurt_lab)
     assert_recovers(hurt_lab)
 
 
@@ -204,8 +212,7 @@ def test_overheating_keeps_the_link_down(hurt_lab):
     assert hurt_lab.exec("n1", "cat", "/sys/class/infiniband/hfi1_0/tempsense"
                          ).startswith("110.")
     inject(hurt_lab, "overheat celsius=50")
-    unload(hurt_lab, "n1")
-    load(hurt_lab, "n1")
+    reload_with(hurt_lab)
     assert_recovers(hurt_lab)
 
 

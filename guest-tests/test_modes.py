@@ -13,6 +13,7 @@ from logs import assert_quiet
 from traffic import assert_data_flows, verify
 
 MIB = 1024 * 1024
+VERBS_INTERRUPT, RC_WRITE_MIDDLE = 257, 7
 TID_WRITE_DATA_LAST, TID_READ_RESPONSE = "e3", "e5"
 QOS_RULE = "rsm3-matches"
 
@@ -87,12 +88,20 @@ def test_receive_queues_by_lane(spare_lab):
 SMALLEST_QUEUES = ("rcvhdrcnt=64", "eager_buffer_size=1")
 
 
+def leave_the_queue_unserved(lab):
+    """Make it fill for a moment, however quick the receiver is."""
+    for fault in ("lost-interrupt", "spurious-interrupt after=200000"):
+        lab.check("fault", "n0", *fault.split(), f"source={VERBS_INTERRUPT}",
+                  "on=receive", f"match={RC_WRITE_MIDDLE}")
+
+
 def test_smallest_queues_and_small_entries_hold_the_sender(spare_lab):
     lab = spare_lab
     # IPoIB's multicast has a GRH, for which such entries have no room.
     lab.excuses.add("a 68-byte header does not fit")
     reload_everywhere(lab, *SMALLEST_QUEUES, "hdrq_entsize=16")
     assert "cnt 64 entsize 16" in debugfs(lab, "n0", "rcds")
+    leave_the_queue_unserved(lab)
     with statistics(lab, "n0") as sink:
         traffic = verify(lab, "rc-write", 300, MIB)
     assert sink["header-queue-wraps"] >= traffic.packets // 64
@@ -103,8 +112,9 @@ def test_smallest_queues_and_small_entries_hold_the_sender(spare_lab):
 def test_drop_mode(spare_lab):
     lab = spare_lab
     reload_everywhere(lab, cap_mask(off=Cap.NO_DROP), "rcvhdrcnt=64")
+    leave_the_queue_unserved(lab)
     with statistics(lab, "n0") as sink:
-        verify(lab, "rc-write", 200, 256 * 1024, options="-l16")
+        verify(lab, "rc-write", 100, MIB, options="-l16")
     assert sink["receive-drops"] and not sink["receive-stalls"]
 
 

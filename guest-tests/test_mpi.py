@@ -5,6 +5,7 @@
 import re
 from pathlib import Path
 
+import pytest
 from counters import statistics
 from harness import NODES
 from traffic import serve
@@ -47,8 +48,9 @@ def test_collectives_on_shared_contexts(any_lab):
     assert receiver["expected-packets"] > 100
 
 
-def test_twenty_jobs_in_a_row_choose_psm2_unasked(any_lab):
-    for _ in range(20):
+@pytest.mark.parametrize("jobs", [3, pytest.param(20, marks=pytest.mark.slow)])
+def test_jobs_in_a_row_choose_psm2_unasked(any_lab, jobs):
+    for _ in range(jobs):
         with statistics(any_lab, "n1") as receiver:
             assert netpipe(any_lab, 256 * 1024)[-1] >= 256 * 1024
         assert receiver["expected-packets"]

@@ -12,8 +12,6 @@ from harness import NODES, wait_until
 from logs import expect_complaint
 from traffic import assert_data_flows
 
-CYCLES = 10
-
 
 @pytest.fixture(autouse=True)
 def excuse_a_late_packet(lab):
@@ -39,8 +37,10 @@ def reload_driver(lab, node):
 
 
 @pytest.mark.parametrize("disturb", [reload_driver, bounce])
-def test_ten_times_running(lab, disturb):
-    for cycle in range(CYCLES):
+@pytest.mark.parametrize("cycles",
+                         [2, pytest.param(10, marks=pytest.mark.slow)])
+def test_time_after_time(lab, disturb, cycles):
+    for cycle in range(cycles):
         disturb(lab, NODES[cycle % 2])
         wait_for_active(lab)
         assert_data_flows(lab)

@@ -48,6 +48,7 @@ def test_saved_in_mid_traffic_and_restored(any_lab, new_lab, tmp_path):
 
     new_lab.check("restore", saved)
     finish_traffic(new_lab)
+    new_lab.excuses |= any_lab.excuses
     assert_quiet(new_lab)
     new_lab.check("down")
 

@@ -126,8 +126,9 @@ def _manage_lab(args: argparse.Namespace, build_dir: str) -> int:
     from pathlib import Path
 
     from . import demo, driver, image, kernel, lifecycle, options, repro
+    from .interrupts import raise_on_interrupt
 
-    lifecycle.raise_on_interrupt()
+    raise_on_interrupt()
     build = Path(build_dir)
     if args.command == "up":
         lifecycle.up(Lab(), build, options.config_from(args), args.cold)

@@ -56,7 +56,9 @@ class Builder:
             root = cached("kernel-kit", (name, version), lambda folder:
                           _fetch_kit(folder, config.kernel, name, version))
             self.make = ["-C", str(next(root.glob("usr/src/*-common"))),
-                         f"O={root}/usr/src/linux-headers-{name}", "CC=gcc"]
+                         f"O={root}/usr/src/linux-headers-{name}", "CC=gcc",
+                         # The driver needs no BTF, and it is slow to make.
+                         "CONFIG_DEBUG_INFO_BTF_MODULES="]
         else:
             root = Path(config.kernel)
             self.make = ["-C", config.kernel]

@@ -9,7 +9,7 @@ import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from . import processes
+from . import interrupts, processes
 from .config import Config
 from .initramfs import write_initramfs
 from .machine import PCI_NUMA_NODE_AML, Parts, qemu_command
@@ -39,7 +39,8 @@ def launch(parts: Parts, config: Config, node: Node, lifeline: int) -> None:
     write_initramfs(parts, config, node)
     Path(node.path(SSDT)).write_bytes(PCI_NUMA_NODE_AML)
 
-    with ExitStack() as files:
+    # A process that is started but not yet recorded could not be stopped.
+    with interrupts.postponed(), ExitStack() as files:
         log = files.enter_context(open(node.path(STDERR_LOG), "ab"))
         qemu_end, relay_end = (files.enter_context(end)
                                for end in socket.socketpair())

@@ -5,7 +5,6 @@
 import fcntl
 import os
 import shutil
-import signal
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,20 +21,6 @@ from .machine import Parts
 from .report import LabError, say
 from .scheduling import favour_devices
 from .state import INITRAMFS, PROCESSES, SSDT, Lab, Node
-
-INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
-
-def raise_on_interrupt() -> None:
-    """Unwind on any request to end, and let no second one cut that short."""
-    def interrupt(*_: object) -> None:
-        for number in INTERRUPTS:
-            signal.signal(number, signal.SIG_IGN)
-        raise KeyboardInterrupt
-
-    for number in INTERRUPTS:
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, interrupt)
 
 
 def up(lab: Lab, build: Path, config: Config, cold: bool = False,

@@ -4,11 +4,13 @@
 
 import time
 
+import pytest
 from counters import statistics
 from harness import wait_until
 from traffic import assert_data_flows, await_verifier, start_verifier
 
 
+@pytest.mark.slow
 def test_the_receiver_is_paused_for_a_minute(any_lab):
     def received():
         return any_lab.card_property("n0", "statistics")["ib-packets"]

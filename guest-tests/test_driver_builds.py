@@ -8,6 +8,8 @@ import pytest
 from harness import REPROS
 from traffic import assert_data_flows
 
+pytestmark = pytest.mark.builds
+
 RUNS, NEEDED = 10, 9
 BUILD_TIMEOUT = 1200
 

@@ -4,6 +4,7 @@
 
 import re
 
+import pytest
 from counters import statistics
 from driver import LOOPBACK_SM, load, sm_setting, unload
 
@@ -11,6 +12,7 @@ from driver import LOOPBACK_SM, load, sm_setting, unload
 TESTS_THAT_APPLY = 61
 
 
+@pytest.mark.slow
 def test_rdma_core(spare_lab):
     lab = spare_lab
     # The suite talks to its own port, which only so involves the card.
