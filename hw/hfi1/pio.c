@@ -50,13 +50,17 @@ static void return_credits(Hfi1State *s, unsigned context, uint64_t cause)
     Hfi1SendContext *sc = &s->pio.contexts[context];
     uint64_t word = (sc->freed & R_CREDIT_COUNTER_MASK) | cause |
                     (sc->status ? R_CREDIT_HALTED_MASK : 0);
+    /* A sender woken now would spin. It hears when the next packet leaves. */
+    bool is_futile = cause == R_CREDIT_DUE_TO_FORCE_MASK &&
+                     test_bit(context, s->pio.stalled);
 
     trace_hfi1_pio_credit(hfi_name(s), context, word);
     sc->returned = sc->freed;
     hfi_dma_write_le64(&s->card.dma, "SEND_CTXT_CREDIT_RETURN_ADDR",
                        sc->credit_addr +
                        context % HFI1_CREDIT_SET_CONTEXTS * sizeof(word), word);
-    if (sc->credit_ctrl & R_SEND_CTXT_CREDIT_CTRL_INTERRUPT_MASK) {
+    if ((sc->credit_ctrl & R_SEND_CTXT_CREDIT_CTRL_INTERRUPT_MASK) &&
+        !is_futile) {
         hfi1_interrupt(s, HFI1_IS_SEND_CREDIT + context);
     }
 }

@@ -131,6 +131,15 @@ static void test_credit_interrupt(Hfi1 *hfi)
     pio_write_block(&sc, 0, hfi1_pbc(packet), packet, 1);
     hfi1_expect_interrupt(hfi, source);
     assert_field(*sc.credit, CREDIT, COUNTER, DEPTH + 2);
+
+    /* While nothing can leave, it sleeps and does not spin. */
+    hfi1_inject(hfi, "egress-hold");
+    pio_send(&sc, packet);
+    force_credits(&sc, false);
+    force_credits(&sc, true);
+    hfi1_expect_no_interrupt(hfi, source);
+    hfi1_inject(hfi, "egress-release");
+    hfi1_expect_interrupt(hfi, source);
 }
 
 static void check_halt(SendContext *sc, uint64_t error, const char *message)
