@@ -10,7 +10,7 @@ import pytest
 pytest.register_assert_rewrite("counters", "harness", "logs", "traffic")
 
 from driver_coverage import Coverage, CoveredLab  # noqa: E402
-from harness import KERNELS, Lab  # noqa: E402
+from harness import CARDS, KERNELS, NODES, Lab  # noqa: E402
 from logs import assert_quiet  # noqa: E402
 
 COVERAGE = Coverage()
@@ -27,6 +27,15 @@ def pytest_generate_tests(metafunc):
     if "kernel" in metafunc.fixturenames:
         metafunc.parametrize("kernel",
                              metafunc.config.getoption("kernel") or KERNELS)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("lengthy") and (
+                item.callspec.params.get("card", CARDS[0]) != CARDS[0]
+                or item.callspec.params["kernel"] != KERNELS[0]):
+            item.add_marker("slow")
 
 
 def pytest_terminal_summary(terminalreporter, config):
@@ -86,15 +95,33 @@ def shared_labs(make_lab):
 
 
 @pytest.fixture
-def lab(request, shared_labs, kernel):
-    """An Active lab on each kernel. Leave it Active, and its logs quiet."""
-    yield from shared_labs("--kernel", kernel).lend(request.session)
+def card():
+    """A test may be parametrized with others."""
+    return CARDS[0]
 
 
 @pytest.fixture
-def any_lab(request, shared_labs):
+def lab(request, shared_labs, card, kernel):
+    """An Active lab on each kernel. Leave it Active, and its logs quiet."""
+    yield from shared_labs("--card", card, "--kernel",
+                           kernel).lend(request.session)
+
+
+@pytest.fixture
+def any_lab(request, shared_labs, card):
     """The same, for a test that does not depend on the kernel."""
-    yield from shared_labs("--kernel", KERNELS[0]).lend(request.session)
+    yield from shared_labs("--card", card, "--kernel",
+                           KERNELS[0]).lend(request.session)
+
+
+@pytest.fixture
+def hurt_lab(request, shared_labs, card):
+    """Its kernels may complain, but not the card's checks of the driver."""
+    for lab in shared_labs("--card", card).lend(request.session):
+        lab.excuses.add(r"^\[ *\d+\.\d+\]")
+        for node in NODES:
+            lab.exec(node, "dmesg", "--clear")
+        yield lab
 
 
 @pytest.fixture

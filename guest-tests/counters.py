@@ -21,7 +21,7 @@ def named_numbers(text: str, pattern: str) -> Counter[str]:
 
 
 def sysfs_counters(lab: Lab, node: str,
-                   device: str = "hfi1_0") -> Counter[str]:
+                   device: str = "*") -> Counter[str]:
     return named_numbers(
         lab.sh(node, f"cd /sys/class/infiniband/{device}/ports/1/counters; "
                "grep . *"), r"^(\w+):(\d+)$")
@@ -46,7 +46,7 @@ def _rise(read: Callable[[], Mapping[str, int]]) -> Iterator[Counter[str]]:
     rise.update(read())
 
 
-def counting(lab: Lab, node: str, device: str = "hfi1_0") -> Rise:
+def counting(lab: Lab, node: str, device: str = "*") -> Rise:
     """Watch the port's counters, through the driver."""
     return _rise(lambda: sysfs_counters(lab, node, device))
 

@@ -13,6 +13,9 @@ from typing import Any
 
 BUILD = Path(os.environ.get("HFI_BUILD", "build")).resolve()
 NODES = ("n0", "n1")
+CARDS = ("hfi1", "qle7140")
+# The bytes in a unit of a port's data counters
+DATA_UNIT = {"hfi1": 8, "qle7140": 4}
 KERNELS = ("6.12", "6.1")
 REPROS = sorted(Path(__file__).parents[1].glob("repros/*.repro"))
 TIMEOUT = 120
@@ -86,6 +89,11 @@ class Lab:
 
     def card_property(self, node: str, name: str) -> Any:
         return self.qmp(node, "qom-get", path="hfi0", property=name)
+
+    def inject(self, node: str, *faults: str) -> None:
+        """All in one request, so that they count the same events."""
+        self.qmp(node, "qom-set", path="hfi0", property="fault",
+                 value=";".join(faults))
 
     def install(self, node: str, program: Path) -> None:
         """Copy a program of the host's into the node's PATH."""

@@ -69,6 +69,7 @@ typedef struct Address {
 typedef struct Endpoint {
     const Operation *op;
     bool is_sink;
+    uint16_t pkey_index;
     uint8_t retry_timeout;  /* 0 unless the link may drop packets */
     struct ibv_port_attr port;
     struct ibv_cq *cq;
@@ -242,6 +243,7 @@ static void connect_endpoint(Endpoint *ep)
         .qkey = QKEY,
         .qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ,
         .ah_attr = path,
+        .pkey_index = ep->pkey_index,
         .path_mtu = ep->port.active_mtu,
         .dest_qp_num = ep->peer.qpn,
         .max_dest_rd_atomic = READS_IN_FLIGHT,
@@ -412,6 +414,7 @@ static _Noreturn void usage(void)
     errx(2, "usage: [OPTION...] source|sink OPERATION COUNT MAX_SIZE\n"
          "OPERATION: rc-send rc-write rc-read uc-send uc-write ud-send\n"
          "  -d DEVICE  the RDMA device, if not the first\n"
+         "  -k N       use entry N of the P_Key table\n"
          "  -l N       the link is lossy: RC retries after 4 us << N\n"
          "  -p         move whole pages, as TID RDMA needs\n"
          "  -s SEED    of the data");
@@ -448,9 +451,11 @@ int main(int argc, char **argv)
     bool whole_pages = false;
     int option;
 
-    while ((option = getopt(argc, argv, "d:l:ps:")) != -1) {
+    while ((option = getopt(argc, argv, "d:k:l:ps:")) != -1) {
         if (option == 'd') {
             device = optarg;
+        } else if (option == 'k') {
+            ep.pkey_index = parse_number(optarg, UINT16_MAX);
         } else if (option == 'l') {
             ep.retry_timeout = parse_number(optarg, MAX_TIMEOUT);
         } else if (option == 'p') {

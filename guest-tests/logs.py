@@ -4,7 +4,7 @@
 
 import re
 
-from harness import Lab
+from harness import Lab, wait_until
 
 WARNING_LEVEL = 4
 TROUBLE = re.compile(r"time.?out|timed out|error|fail|unable|unexpected|"
@@ -16,6 +16,8 @@ HARMLESS = re.compile("|".join((
     r"per-lane errors: 0x0$",
     r"SubnSet\(OPA_PortInfo\) smlid",
     r"too large for completion vector affinity",
+    # ib_qib times a small send buffer, in which each store traps.
+    r"Performance problem: bandwidth to PIO buffers",
     # A flaw in the driver's debugfs code
     r"buggy .next function _ctx_stats_seq_next",
     # IPoIB polls on after it has rescheduled itself.
@@ -45,6 +47,11 @@ def kernel_complaints(lab: Lab, node: str) -> list[str]:
 def _news(lab: Lab, lines: list[str]) -> list[str]:
     return [line for line in lines if not HARMLESS.search(line)
             and not any(re.search(excuse, line) for excuse in lab.excuses)]
+
+
+def await_message(lab: Lab, pattern: str, node: str = "n1") -> None:
+    wait_until(lambda: re.search(pattern, lab.exec(node, "dmesg")),
+               f"{node} logs {pattern!r}", timeout=30)
 
 
 def expect_complaint(lab: Lab, node: str, pattern: str) -> None:

@@ -4,6 +4,8 @@
 
 import pytest
 from counters import counting, statistics
+from harness import CARDS
+from infiniband import ON_THE_QLE7140
 from traffic import run_verifier, verify
 
 MIB = 1024 * 1024
@@ -12,6 +14,7 @@ SEQUENCE_LENGTH = 13
 PIO_THRESHOLD = 256
 
 
+@pytest.mark.parametrize("card", CARDS)
 @pytest.mark.parametrize("operation, count, max_size", [
     ("rc-send", 150, 8 * MIB), ("rc-write", 150, 8 * MIB),
     ("rc-read", 150, 8 * MIB), ("uc-send", 500, MIB), ("uc-write", 500, MIB),
@@ -45,3 +48,13 @@ def test_pio_ring_wraps(lab):
         verified = verify(lab, "rc-send", 3000, PIO_THRESHOLD)
     assert source["pio-packets"] >= verified.packets
     assert source["pio-wraps"] >= MANY
+
+
+@ON_THE_QLE7140
+def test_every_kind_of_send_buffer_and_both_rings(lab):
+    with statistics(lab, "n0") as sink, statistics(lab, "n1") as source:
+        verified = verify(lab, "rc-write", 6000, 256 * 1024)
+    assert (source["pio-packets"] >= verified.packets
+            > source["large-buffers"] > source["watched-buffers"] > 1000)
+    assert sink["header-queue-wraps"] >= MANY and sink["eager-wraps"] >= MANY
+    assert sink["receive-drops"] == 0

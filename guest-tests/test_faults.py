@@ -9,30 +9,16 @@ import pytest
 from counters import hw_counting, named_numbers
 from driver import load, unload, wait_for_active, wait_for_ipoib
 from harness import NODES, wait_until
+from logs import await_message
 from traffic import assert_data_flows, verify
 
 CONTROL_CONTEXT_INTERRUPT = "source=256"
 BOUNCE = "link-bounce"
 
 
-@pytest.fixture
-def hurt_lab(request, shared_labs):
-    """Its kernels may complain, but not the card's checks of the driver."""
-    for lab in shared_labs("--card", "hfi1").lend(request.session):
-        lab.excuses.add(r"^\[ *\d+\.\d+\]")
-        for node in NODES:
-            lab.exec(node, "dmesg", "--clear")
-        yield lab
-
-
 def inject(lab, *faults):
     for fault in faults:
         lab.check("fault", "n1", *fault.split())
-
-
-def await_message(lab, pattern, node="n1"):
-    wait_until(lambda: re.search(pattern, lab.exec(node, "dmesg")),
-               f"{node} logs {pattern!r}", timeout=30)
 
 
 def assert_recovers(lab):

@@ -6,10 +6,12 @@ import json
 
 import pytest
 from counters import counting
+from harness import CARDS, DATA_UNIT
 from traffic import PINGPONG_PORT, perftest, serve
 
+pytestmark = pytest.mark.parametrize("card", CARDS)
+
 MIB = 1024 * 1024
-FLIT = 8
 ALL_SIZES = [2 ** power for power in range(1, 24)]
 ITERATIONS = 5
 RPING_PORT, IPERF_PORT = 7174, 5201
@@ -17,17 +19,18 @@ RPING_PORT, IPERF_PORT = 7174, 5201
 
 @pytest.mark.parametrize("transport, size", [
     ("rc", 16384), ("uc", 16384), ("ud", 2048), ("srq", 16384)])
-def test_pingpong(lab, transport, size):
+def test_pingpong(lab, card, transport, size):
     command = [f"ibv_{transport}_pingpong", "--chk", "--events",
                f"--size={size}", "--iters=200"]
     with counting(lab, "n0") as counted:
         output = serve(lab, PINGPONG_PORT, command, [*command, "n0"])
     assert output.count("200 iters in") == 2
     assert "invalid data" not in output
-    assert counted["port_rcv_data"] * FLIT >= 200 * size
-    assert counted["port_xmit_data"] * FLIT >= 200 * size
+    assert counted["port_rcv_data"] * DATA_UNIT[card] >= 200 * size
+    assert counted["port_xmit_data"] * DATA_UNIT[card] >= 200 * size
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize("command, directions", [
     ("ib_send_bw --bidirectional", "rcv xmit"),
     ("ib_send_lat", "rcv xmit"),
@@ -35,13 +38,13 @@ def test_pingpong(lab, transport, size):
     ("ib_write_lat", "rcv xmit"),
     ("ib_read_bw --bidirectional", "rcv xmit"),
     ("ib_read_lat", "xmit")])
-def test_perftest_from_2_bytes_to_8_mib(lab, command, directions):
+def test_perftest_from_2_bytes_to_8_mib(lab, card, command, directions):
     with counting(lab, "n0") as counted:
         rows = perftest(lab, *command.split(), "--all",
                         f"--iters={ITERATIONS}")
     assert list(rows) == ALL_SIZES
     for direction in directions.split():
-        assert (counted[f"port_{direction}_data"] * FLIT
+        assert (counted[f"port_{direction}_data"] * DATA_UNIT[card]
                 >= ITERATIONS * sum(ALL_SIZES))
 
 
@@ -57,12 +60,12 @@ def test_perftest_atomics(lab, command):
     assert counted["port_xmit_packets"] >= 200
 
 
-def test_rping(lab):
+def test_rping(lab, card):
     command = ["rping", "-V", "-a", "n0", "-C50", "-S60000"]
     with counting(lab, "n0") as counted:
         serve(lab, RPING_PORT, [*command, "-s"], [*command, "-c"])
-    assert counted["port_rcv_data"] * FLIT >= 50 * 60000
-    assert counted["port_xmit_data"] * FLIT >= 50 * 60000
+    assert counted["port_rcv_data"] * DATA_UNIT[card] >= 50 * 60000
+    assert counted["port_xmit_data"] * DATA_UNIT[card] >= 50 * 60000
 
 
 @pytest.mark.parametrize("size", [56, 2016, 30000])
@@ -77,7 +80,7 @@ def test_ping(lab, size):
 @pytest.mark.parametrize("options, counter", [
     ([], "port_rcv_data"), (["--reverse"], "port_xmit_data")],
     ids=["forward", "reverse"])
-def test_iperf3(lab, options, counter):
+def test_iperf3(lab, card, options, counter):
     with counting(lab, "n0") as counted:
         output = serve(lab, IPERF_PORT,
                        ["iperf3", "--server", "--one-off"],
@@ -87,4 +90,4 @@ def test_iperf3(lab, options, counter):
     # The test ends when the sender does, with data still in its socket.
     received = report["end"]["sum_received"]["bytes"]
     assert received >= 8 * MIB
-    assert counted[counter] * FLIT >= received
+    assert counted[counter] * DATA_UNIT[card] >= received

@@ -191,7 +191,8 @@ void csr_write(CsrFile *file, hwaddr addr, uint64_t value, unsigned size)
     info = access.info;
     access.value = value;
     observe(file, &access, true);
-    if (size != CSR_BYTES) {
+    if (size != CSR_BYTES && !(info->takes_low_half &&
+                               size == CSR_BYTES / 2 && !(addr % CSR_BYTES))) {
         hfi_guest_error(file->device, "%s[%u]: %u-byte write to a 64-bit "
                         "register", info->name, access.index, size);
         return;

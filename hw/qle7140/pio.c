@@ -245,6 +245,9 @@ static bool store(QleState *s, unsigned index, unsigned offset, uint64_t value,
 
     if (arms) {
         arm(s, index, value);
+    } else if (buffer->dwords && offset > buffer->dwords * DWORD) {
+        /* The driver's diagnostic packets have a dword too many. */
+        return false;
     } else if (!offset || buffer->state == QLE_BUFFER_FREE ||
                buffer->state == QLE_BUFFER_QUEUED) {
         /* Not always a mistake: a buffer can be disarmed under its writer. */

@@ -219,10 +219,11 @@ static const CsrInfo context_rows[] = {
 static const CsrInfo user_rows[] = {
     CSR(RCV_HDR_TAIL, CONTEXT_FIELD(hdr_tail)),
     CSR(RCV_HDR_HEAD, CONTEXT_FIELD(hdr_head), .rw = R_RCV_HDR_HEAD_HEAD_MASK,
-        .write = head_write),
+        .takes_low_half = true, .write = head_write),
     CSR(RCV_EGR_INDEX_TAIL, CONTEXT_FIELD(egr_index_tail)),
     CSR(RCV_EGR_INDEX_HEAD, CONTEXT_FIELD(egr_index_head),
-        .rw = QLE_EAGER_ENTRIES - 1, .write = eager_head_write),
+        .rw = QLE_EAGER_ENTRIES - 1, .takes_low_half = true,
+        .write = eager_head_write),
     {}
 };
 

@@ -14,7 +14,7 @@ SUITE = "bookworm"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
-def apt_sources() -> list[str]:
+def apt_sources(kind: str = "deb") -> list[str]:
     """Return sources for the guest's suite on the host's own mirrors."""
     targets = run_tool("apt-get", "indextargets", "--format",
                        "$(REPO_URI) $(LABEL)", "Origin: Debian",
@@ -27,9 +27,24 @@ def apt_sources() -> list[str]:
         if label not in mirrors:
             raise LabError(f"apt knows no {label} mirror: add one to its "
                            "sources if need be, and run apt-get update")
-        sources.append(f"deb [signed-by={KEYRING}] {mirrors[label]} {suite} "
-                       "main")
+        sources.append(f"{kind} [signed-by={KEYRING}] {mirrors[label]} "
+                       f"{suite} main")
     return sources
+
+
+@contextmanager
+def own_apt(kind: str = "deb") -> Iterator[list[str]]:
+    """Yield an apt-get command that knows the guests' suite alone."""
+    with tempfile.TemporaryDirectory() as scratch:
+        state = Path(scratch)
+        (state / "lists/partial").mkdir(parents=True)
+        (state / "sources.list").write_text("\n".join(apt_sources(kind)))
+        apt = ["apt-get", f"-oDir::State::lists={state}/lists",
+               f"-oDir::Etc::sourcelist={state}/sources.list",
+               "-oDir::Etc::sourceparts=-", "-oDir::Cache::pkgcache=",
+               "-oDir::Cache::srcpkgcache="]
+        run_tool(*apt, "update", "--error-on=any")
+        yield apt
 
 
 @contextmanager
@@ -38,15 +53,8 @@ def unpacker(root: Path) -> Iterator[Callable[[str, str], str]]:
 
     It returns the package's dependencies, and installs nothing.
     """
-    with tempfile.TemporaryDirectory() as scratch:
+    with own_apt() as apt, tempfile.TemporaryDirectory() as scratch:
         state = Path(scratch)
-        (state / "lists/partial").mkdir(parents=True)
-        (state / "sources.list").write_text("\n".join(apt_sources()))
-        apt = ["apt-get", f"-oDir::State::lists={state}/lists",
-               f"-oDir::Etc::sourcelist={state}/sources.list",
-               "-oDir::Etc::sourceparts=-", "-oDir::Cache::pkgcache=",
-               "-oDir::Cache::srcpkgcache="]
-        run_tool(*apt, "update", "--error-on=any")
 
         def unpack(name: str, version: str) -> str:
             try:

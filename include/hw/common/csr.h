@@ -42,6 +42,7 @@ struct CsrInfo {
     uint64_t rw;
     uint64_t w1c;
     uint64_t hw;        /* beside @rw bits, those that the chip sets */
+    bool takes_low_half;    /* a 4-byte write stands for the whole */
     bool write_only;    /* reads as 0; it may share another row's field */
     uint64_t (*read)(const CsrAccess *access);
     void (*write)(const CsrAccess *access);
