@@ -34,6 +34,7 @@ harness = declare_dependency(
       'hfi1/driver-qsfp.c',
       'hfi1/driver-receive.c',
       'hfi1/driver-send.c',
+      'qle7140/driver.c',
       dependencies: qtest_headers),
     libqtest],
   dependencies: [qtest_headers, cc.find_library('qemuutil', dirs: qemu_sdk),
@@ -67,6 +68,11 @@ qtests = [
   'hfi1/routing',
   'hfi1/sdma',
   'hfi1/startup',
+  'qle7140/chip',
+  'qle7140/link',
+  'qle7140/migration',
+  'qle7140/pio',
+  'qle7140/receive',
 ]
 
 # The manual's example is the one that is compiled.

@@ -206,6 +206,13 @@ void machine_assert_property(Machine *machine, const char *id,
     g_assert_cmpstr(qdict_get_try_str(reply, "return"), ==, value);
 }
 
+void machine_inject(Machine *machine, const char *id, const char *faults)
+{
+    qtest_qmp_assert_success(machine->qts,
+        "{'execute': 'qom-set', 'arguments': "
+        "{'path': %s, 'property': 'fault', 'value': %s}}", id, faults);
+}
+
 char *anonymous_file_path(int fd)
 {
     return g_strdup_printf("/proc/%d/fd/%d", getpid(), fd);

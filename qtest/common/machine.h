@@ -54,6 +54,9 @@ unsigned machine_skip_log(Machine *machine);
 void machine_assert_property(Machine *machine, const char *id,
                              const char *property, const char *value);
 
+/* Takes faults as docs/faults.md writes them. */
+void machine_inject(Machine *machine, const char *id, const char *faults);
+
 /* QEMU inherits it, and nothing is left on disk however a test ends. */
 int anonymous_file(const char *name, size_t bytes);
 /* By which a QEMU that is already running can open it. */

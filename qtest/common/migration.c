@@ -5,6 +5,8 @@
  */
 
 #include "qemu/osdep.h"
+#include <zlib.h>
+#include "qemu/units.h"
 #include "common/migration.h"
 
 static bool status_is(Machine *machine, const char *status)
@@ -72,4 +74,33 @@ void machine_migrate(Machine *machine)
 
     g_assert_true(machine_load(machine, state));
     machine_resume(machine);
+}
+
+GBytes *read_fixture(const char *name)
+{
+    gzFile file = gzopen(g_test_get_filename(G_TEST_DIST, "fixtures", name,
+                                             NULL), "rb");
+    GByteArray *state = g_byte_array_new();
+    uint8_t chunk[64 * KiB];
+
+    g_assert_nonnull(file);
+    for (int length; (length = gzread(file, chunk, sizeof(chunk))) > 0;) {
+        g_byte_array_append(state, chunk, length);
+    }
+    gzclose(file);
+    return g_byte_array_free_to_bytes(state);
+}
+
+void machine_write_fixture(Machine *machine)
+{
+    const char *path = g_getenv("QTEST_NEW_FIXTURE");
+
+    if (path) {
+        g_autoptr(GBytes) state = machine_save(machine);
+        gzFile file = gzopen(path, "wb9");
+
+        g_assert_nonnull(file);
+        gzwrite(file, g_bytes_get_data(state, NULL), g_bytes_get_size(state));
+        g_assert_cmpint(gzclose(file), ==, Z_OK);
+    }
 }

@@ -18,4 +18,9 @@ bool machine_load(Machine *machine, GBytes *state);
 /* Both, and then it runs again. */
 void machine_migrate(Machine *machine);
 
+/* A state that an earlier release saved, from qtest/fixtures. */
+GBytes *read_fixture(const char *name);
+/* Saves one to $QTEST_NEW_FIXTURE, if that is set. */
+void machine_write_fixture(Machine *machine);
+
 #endif

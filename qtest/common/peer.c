@@ -187,6 +187,12 @@ void peer_connect(Peer *peer)
     settle();
 }
 
+void peer_reconnect(Peer *peer)
+{
+    WAIT_FOR(peer->socket < 0);
+    peer_connect(peer);
+}
+
 void peer_disconnect(Peer *peer)
 {
     if (peer->socket >= 0) {

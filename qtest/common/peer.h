@@ -43,6 +43,8 @@ int peer_dial(const Peer *peer);
 
 /* Connects, and completes the handshake. */
 void peer_connect(Peer *peer);
+/* Likewise, to the QEMU that has replaced the last. */
+void peer_reconnect(Peer *peer);
 /* Connects and says nothing, leaving that to peer_write(). */
 void peer_connect_mute(Peer *peer);
 void peer_disconnect(Peer *peer);

@@ -142,6 +142,16 @@ void slot_unplug(Slot *slot, const char *id)
     slot_release(slot, id);
 }
 
+void slot_capture_msi(Slot *slot)
+{
+    unsigned msi = config_find_capability(&slot->card, PCI_CAP_ID_MSI);
+
+    config_write(&slot->card, msi + PCI_MSI_ADDRESS_LO, 4,
+                 machine_address(slot->machine, slot->messages));
+    config_write(&slot->card, msi + PCI_MSI_DATA_64, 2, MESSAGE_DATA);
+    config_write(&slot->card, msi + PCI_MSI_FLAGS, 2, PCI_MSI_FLAGS_ENABLE);
+}
+
 void slot_enable_msix(Slot *slot)
 {
     unsigned msix = config_find_capability(&slot->card, PCI_CAP_ID_MSIX);

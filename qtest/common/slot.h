@@ -45,6 +45,9 @@ void slot_bus_reset(Slot *slot);
 void slot_release(Slot *slot, const char *id);
 void slot_unplug(Slot *slot, const char *id);
 
+/* The one message is then taken as vector 0's. */
+void slot_capture_msi(Slot *slot);
+
 void slot_enable_msix(Slot *slot);
 void slot_aim_vector(Slot *slot, unsigned vector, uint64_t address,
                      uint32_t data);

@@ -5,6 +5,7 @@
  */
 
 #include "qemu/osdep.h"
+#include "fabric/crc.h"
 #include "qemu/bitops.h"
 #include "common/packet.h"
 
@@ -88,11 +89,30 @@ static void test_truncated(void)
     }
 }
 
+/* The example in the InfiniBand specification's section on CRCs */
+static void test_crcs(void)
+{
+    static const char bytes[] =
+        "\x70\x12\x37\x5c\x00\x0e\x17\xd2\x0a\x20\x24\x87\x00\x87\xb1\xb3"
+        "\x00\x0d\xec\x2a\x01\x71\x0a\x1c\x01\x5d\x40\x02\x38\xf2\x7a\x05"
+        "\x00\x00\x00\x0e\xbb\x88\x4d\x85\xfd\x5c\xfb\xa4\x72\x8b\xc0\x69"
+        "\x0e\xd4\x00\x00";
+    RingPacket packet = { (const uint8_t *)bytes, sizeof(bytes) - 1 };
+    uint8_t trailer[PACKET_CRC_BYTES];
+
+    packet_compute_crcs(&packet, trailer);
+    g_assert_cmpmem(trailer, sizeof(trailer), "\x96\x25\xb7\x5a\x45\xfa", 6);
+    packet.flags = PACKET_BAD_ICRC;
+    packet_compute_crcs(&packet, trailer);
+    g_assert_cmphex(trailer[0], !=, 0x96);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/packet/9b", test_9b);
     g_test_add_func("/packet/16b", test_16b);
     g_test_add_func("/packet/truncated", test_truncated);
+    g_test_add_func("/packet/crcs", test_crcs);
     return g_test_run();
 }

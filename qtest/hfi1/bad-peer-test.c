@@ -69,8 +69,9 @@ static void test_handshake(Hfi1 *hfi)
                     "*version 99, and this end version *");
     check_bad_hello(hfi, (WireHello) { "ELSEWISE", WIRE_VERSION },
                     "*does not speak the cable protocol");
-    check_bad_hello(hfi, (WireHello) { WIRE_MAGIC, WIRE_VERSION },
-                    "*is an unknown port, and this is an Omni-Path port");
+    check_bad_hello(hfi, (WireHello) { WIRE_MAGIC, WIRE_VERSION,
+                                       WIRE_FABRIC_INFINIBAND },
+                    "*is an InfiniBand port, and this is an Omni-Path port");
     hang_up(hfi);
     peer_connect_mute(hfi->peer);
     peer_write(hfi->peer, garbage, strlen(garbage), -1);

@@ -75,7 +75,5 @@ void hfi1_inject(Hfi1 *hfi, const char *format, ...)
     va_start(values, format);
     fault = g_strdup_vprintf(format, values);
     va_end(values);
-    qtest_qmp_assert_success(hfi->machine->qts,
-        "{'execute': 'qom-set', 'arguments': "
-        "{'path': %s, 'property': 'fault', 'value': %s}}", id, fault);
+    machine_inject(hfi->machine, id, fault);
 }

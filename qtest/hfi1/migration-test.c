@@ -5,25 +5,17 @@
  */
 
 #include "qemu/osdep.h"
-#include <zlib.h>
 #include "qemu/timer.h"
 #include "common/migration.h"
 #include "hfi1/driver.h"
 
 #define MARK 0x4d61726b65642121ull
-#define NEW_FIXTURE "QTEST_NEW_FIXTURE"
 
 /* The mock peer keeps its link while it finds the new QEMU. */
-static void reconnect(Hfi1 *hfi)
-{
-    WAIT_FOR(hfi->peer->socket < 0);
-    peer_connect(hfi->peer);
-}
-
 static void migrate(Hfi1 *hfi)
 {
     machine_migrate(hfi->machine);
-    reconnect(hfi);
+    peer_reconnect(hfi->peer);
 }
 
 static void check_link_carries_on(Hfi1 *hfi)
@@ -313,31 +305,6 @@ static void test_damaged(Hfi1 *hfi)
     g_assert_true(machine_load(hfi->machine, state));
 }
 
-static GBytes *read_fixture(const char *name)
-{
-    gzFile file = gzopen(g_test_get_filename(G_TEST_DIST, "fixtures", name,
-                                             NULL), "rb");
-    GByteArray *state = g_byte_array_new();
-    uint8_t chunk[64 * KiB];
-
-    g_assert_nonnull(file);
-    for (int length; (length = gzread(file, chunk, sizeof(chunk))) > 0;) {
-        g_byte_array_append(state, chunk, length);
-    }
-    gzclose(file);
-    return g_byte_array_free_to_bytes(state);
-}
-
-static void write_fixture(Hfi1 *hfi, const char *path)
-{
-    g_autoptr(GBytes) state = machine_save(hfi->machine);
-    gzFile file = gzopen(path, "wb9");
-
-    g_assert_nonnull(file);
-    gzwrite(file, g_bytes_get_data(state, NULL), g_bytes_get_size(state));
-    g_assert_cmpint(gzclose(file), ==, Z_OK);
-}
-
 static void check_fixture(Hfi1 *hfi, const char *name)
 {
     g_autoptr(GBytes) state = read_fixture(name);
@@ -345,7 +312,7 @@ static void check_fixture(Hfi1 *hfi, const char *name)
     hfi->peer->cable.peer_is_away = true;
     g_assert_true(machine_load(hfi->machine, state));
     machine_resume(hfi->machine);
-    reconnect(hfi);
+    peer_reconnect(hfi->peer);
     assert_csr(hfi, A_CCE_SCRATCH, MARK);
 
     /* Its rings were wherever this driver put them at the time. */
@@ -360,10 +327,8 @@ static void test_fixtures(Hfi1 *hfi)
 {
     static const char *const fixtures[] = { "hfi1-v1.state.gz" };
 
-    if (g_getenv(NEW_FIXTURE)) {
-        hfi1_write(hfi, A_CCE_SCRATCH, MARK);
-        write_fixture(hfi, g_getenv(NEW_FIXTURE));
-    }
+    hfi1_write(hfi, A_CCE_SCRATCH, MARK);
+    machine_write_fixture(hfi->machine);
     for (size_t i = 0; i < ARRAY_SIZE(fixtures); i++) {
         check_fixture(hfi, fixtures[i]);
     }

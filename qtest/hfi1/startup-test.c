@@ -39,6 +39,10 @@ static const Mistake mistakes[] = {
     { "missing-peer", Q35 "-device hfi1,peer=b", "*peer 'b' is not the ID*" },
     { "peer-taken", Q35 "-device hfi1,id=a -device hfi1,peer=a "
       "-device hfi1,peer=a", "*peer 'a' already has a cable" },
+    { "other-fabric", Q35 "-device pcie-root-port,id=rp "
+      "-device qle7140,bus=rp,id=a -device hfi1,peer=a",
+      "*peer 'a' is an InfiniBand port, and this is an Omni-Path port" },
+    { "root-bus", Q35 "-device qle7140", "*needs bus= a pcie-root-port*" },
     { "bad-fault", Q35 "-device hfi1,fault=melt", "*no fault 'melt'*" },
     { "bad-capture", Q35 "-device hfi1,capture=absent/file",
       "*'absent/file': No such file*" },

@@ -1,0 +1,89 @@
+/*
+ * The QLE7140's saved state.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "qle7140/driver.h"
+
+#define MARK 0x4d61726b65642121ull
+
+static void test_mid_send(Qle *qle)
+{
+    const Packet *first = PACKET(), *second = PACKET();
+    const Packet *half = PACKET(.payload_bytes = 1000), *held = PACKET();
+
+    qle_inject(qle, "egress-hold; rx-stall");
+    qle_send(qle, 9, first);
+    qle_send(qle, 3, second);
+    qle_fill(qle, FIRST_LARGE, half, 0, 100);
+    peer_send(qle->peer, held);
+    settle();
+    machine_migrate(qle->machine);
+    peer_reconnect(qle->peer);
+
+    peer_expect(qle->peer, first);
+    peer_expect(qle->peer, second);
+    qle_fill(qle, FIRST_LARGE, half, 100, qle_buffer_dwords(half));
+    peer_expect(qle->peer, half);
+    qle_expect(qle, 0, held);
+    qle_expect_no_interrupt(qle);
+    qle_check_traffic(qle);
+}
+
+static void check_refused(Qle *qle, GBytes *state, size_t offset,
+                          const char *message)
+{
+    size_t length = g_bytes_get_size(state);
+    uint8_t *bytes = g_memdup2(g_bytes_get_data(state, NULL), length);
+    g_autoptr(GBytes) damaged = g_bytes_new_take(bytes, length);
+
+    bytes[offset] = UINT8_MAX;
+    g_assert_false(machine_load(qle->machine, damaged));
+    machine_expect_log(qle->machine, message);
+    machine_skip_log(qle->machine);
+}
+
+static void test_damaged(Qle *qle)
+{
+    /* From the EEPROM's comment */
+    enum { TRAINING = 89, FIRST_BUFFER_DWORDS = 100 };
+    static const char comment[] = "Tested successfully";
+    g_autoptr(GBytes) state = machine_save(qle->machine);
+    const char *bytes = g_bytes_get_data(state, NULL);
+    size_t landmark = (char *)memmem(bytes, g_bytes_get_size(state), comment,
+                                     sizeof(comment)) - bytes;
+
+    check_refused(qle, state, landmark + TRAINING, "*link's state is known");
+    check_refused(qle, state, landmark + FIRST_BUFFER_DWORDS,
+                  "*the send buffer is possible");
+    g_assert_true(machine_load(qle->machine, state));
+}
+
+static void test_fixture(Qle *qle)
+{
+    g_autoptr(GBytes) state = NULL;
+
+    qle_write(qle, A_SCRATCH, MARK);
+    machine_write_fixture(qle->machine);
+    state = read_fixture("qle7140-v1.state.gz");
+    qle->peer->cable.peer_is_away = true;
+    g_assert_true(machine_load(qle->machine, state));
+    machine_resume(qle->machine);
+    peer_reconnect(qle->peer);
+    assert_csr(qle, A_SCRATCH, MARK);
+
+    /* Its queue was wherever this driver put it at the time. */
+    qle_start_context(qle, 0);
+    qle_check_traffic(qle);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    qle_add_test("/migration/mid-send", test_mid_send);
+    qle_add_test("/migration/damaged", test_damaged);
+    qle_add_test("/migration/fixture", test_fixture);
+    return g_test_run();
+}
