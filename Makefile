@@ -39,10 +39,9 @@ driver-tests: check-packages all
 	@$(PYTEST) guest-tests -m builds -rP
 
 coverage: check-packages all
-	@$(PYTEST) guest-tests guest-tests/slow/test_rdma_core.py --kernel 6.12 \
-		-k 'not (test_failures or test_lab or test_snapshots or \
-			 test_repros or test_debugging)' \
-		--driver-coverage="$(BUILD)/driver-coverage.txt"
+	@$(PYTEST) guest-tests --kernel 6.12 --driver-coverage="$(BUILD)" \
+		-m 'not builds' -k 'not (test_failures or test_lab or test_pause or \
+			test_snapshots or test_repros or test_debugging or migration)'
 
 check-packages:
 	@scripts/install-packages $(PACKAGES) scripts/check-packages.txt

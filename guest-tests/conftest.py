@@ -13,14 +13,14 @@ from driver_coverage import Coverage, CoveredLab  # noqa: E402
 from harness import CARDS, KERNELS, NODES, Lab  # noqa: E402
 from logs import assert_quiet  # noqa: E402
 
-COVERAGE = Coverage()
+COVERAGE = {module: Coverage(module) for module in ("hfi1", "ib_qib")}
 
 
 def pytest_addoption(parser):
     parser.addoption("--kernel", action="append", choices=KERNELS,
                      help="test on this kernel only")
-    parser.addoption("--driver-coverage", type=Path, metavar="FILE",
-                     help="list the functions of hfi1 that ran and did not")
+    parser.addoption("--driver-coverage", type=Path, metavar="DIR",
+                     help="list the drivers' functions that ran and did not")
 
 
 def pytest_generate_tests(metafunc):
@@ -39,9 +39,11 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    if path := config.getoption("driver_coverage"):
-        COVERAGE.write(path)
-        terminalreporter.write_line(f"{COVERAGE}; {path} lists them")
+    if folder := config.getoption("driver_coverage"):
+        for module, coverage in COVERAGE.items():
+            path = folder / f"{module}-coverage.txt"
+            coverage.write(path)
+            terminalreporter.write_line(f"{coverage}; {path} lists them")
 
 
 class SharedLab:

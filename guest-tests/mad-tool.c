@@ -19,6 +19,8 @@ enum {
     POLL_US = 50000,
     SAMPLE_DONE = 0,
     SAMPLED_COUNTERS = 4,   /* data and packets, each way */
+    /* Linux pads PortSamplesControl before its OptionMask. */
+    LINUX_PADDING = 4,
     EVERY_COUNTER = 0xffff,
 };
 
@@ -70,16 +72,17 @@ static void start_sample(unsigned tag)
     };
 
     mad_set_field(data, 0, IB_PSC_PORT_SELECT_F, PORT);
-    mad_set_field(data, 0, IB_PSC_SAMPLE_START_F, POLL_US);
-    mad_set_field(data, 0, IB_PSC_SAMPLE_INTVL_F, SAMPLE_US);
-    mad_set_field(data, 0, IB_PSC_TAG_F, tag);
+    mad_set_field(data, LINUX_PADDING, IB_PSC_SAMPLE_START_F, POLL_US);
+    mad_set_field(data, LINUX_PADDING, IB_PSC_SAMPLE_INTVL_F, SAMPLE_US);
+    mad_set_field(data, LINUX_PADDING, IB_PSC_TAG_F, tag);
     for (unsigned i = 0; i < SAMPLED_COUNTERS; i++) {
-        mad_set_field(data, 0, IB_PSC_COUNTER_SEL0_F + i, i + 1);
+        mad_set_field(data, LINUX_PADDING, IB_PSC_COUNTER_SEL0_F + i, i + 1);
     }
     if (!mad_rpc(port, &rpc, &peer, data, data)) {
         errx(EXIT_FAILURE, "the Set failed");
     }
-    printf("started: tag %u status %u\n", mad_get_field(data, 0, IB_PSC_TAG_F),
+    printf("started: tag %u status %u\n",
+           mad_get_field(data, LINUX_PADDING, IB_PSC_TAG_F),
            mad_get_field(data, 0, IB_PSC_SAMPLE_STATUS_F));
 }
 

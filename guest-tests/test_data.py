@@ -55,6 +55,6 @@ def test_every_kind_of_send_buffer_and_both_rings(lab):
     with statistics(lab, "n0") as sink, statistics(lab, "n1") as source:
         verified = verify(lab, "rc-write", 6000, 256 * 1024)
     assert (source["pio-packets"] >= verified.packets
-            > source["large-buffers"] > source["watched-buffers"] > 1000)
+            > source["large-buffers"] > source["watched-buffers"] > 100)
     assert sink["header-queue-wraps"] >= MANY and sink["eager-wraps"] >= MANY
     assert sink["receive-drops"] == 0

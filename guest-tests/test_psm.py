@@ -48,6 +48,8 @@ def test_netpipe_takes_eager_and_expected_receive(lab, library):
 
 
 def test_collectives_on_shared_contexts(any_lab, library):
+    # Two ranks have one CPU.
+    any_lab.excuses.add("no cpus avail for affinity")
     for node in NODES:
         any_lab.install(node, library)
         any_lab.install(node, Path(__file__).with_name("mpi_collectives.py"))

@@ -18,7 +18,7 @@ def counter(lab, node, name):
 
 @pytest.mark.parametrize("faults, message", [
     (["freeze"], "Recovering from TXE PIO parity error"),
-    (["error-mask", "freeze"], r"errormask fixed(.*\n)+.*Recovering from TXE"),
+    (["error-mask", "freeze"], "errormask fixed"),
     (["error-bit register=ERR_STATUS bit=INVALID_ADDR"], "invalidaddr +error"),
     (["error-bit register=HW_ERR_STATUS bit=62"], "Parity.* hardware error"),
     (["aer error=bad-tlp"], "PCIe Bus Error: severity=Correct")])

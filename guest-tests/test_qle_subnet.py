@@ -7,7 +7,8 @@ import time
 import pytest
 from driver import wait_for_active
 from harness import wait_until
-from infiniband import ON_THE_QLE7140, PEER, SYSFS, mad_tool, port_info
+from infiniband import (ON_THE_QLE7140, PEER, SYSFS, mad_tool, port_info,
+                        smpquery)
 from traffic import assert_data_flows, run_verifier
 
 pytestmark = ON_THE_QLE7140
@@ -52,8 +53,7 @@ def set_physical(lab, value):
 
 def test_guid_info(hurt_lab):
     mad_tool(hurt_lab, "set", "0,1", GUID_INFO, "8=2", "15=0x42")
-    assert "0x0200000000000042" in hurt_lab.exec("n0", "smpquery", "guids",
-                                                 *PEER)
+    assert "0x0200000000000042" in smpquery(hurt_lab, "gi")
 
 
 def test_lid_lmc_mtu_and_thresholds(unmanaged):
@@ -89,7 +89,7 @@ def test_a_disabled_port_stays_down(unmanaged):
     wait_until(lambda: link(lab, "n0") == ("polling", "Down"), "n0 polls")
     assert link(lab) == ("disabled", "Down")
     assert port_file(lab, "phys_state") == "3: Disabled"
-    lab.exec("n1", "ibportstate", "-D", "0", "1", "enable")
+    lab.exec("n1", "ibportstate", "-Cqib0", "-P1", "-D", "0", "1", "enable")
     lab.exec("n1", "hfi-node", "wait-init")
 
 

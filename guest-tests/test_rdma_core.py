@@ -7,9 +7,22 @@ import re
 import pytest
 from counters import statistics
 from driver import LOOPBACK_SM, load, sm_setting, unload
+from infiniband import ON_THE_QLE7140
 
 # The rest are for other vendors' cards, or for verbs that hfi1 lacks.
 TESTS_THAT_APPLY = 61
+
+
+def passes(lab, device):
+    output = lab.exec("n0", "sh", "-ec", f"""
+        cd $(mktemp -d); cp -r /usr/share/doc/rdma-core/tests .
+        gunzip tests/*.gz
+        PYTHONPATH=. python3 tests/run_tests.py --dev {device} 2>&1""",
+                      timeout=900)
+    result = re.search(r"Ran (\d+) tests.*\s+OK \(skipped=(\d+)\)", output)
+    assert result, output
+    print(result[0])
+    return int(result[1]) - int(result[2])
 
 
 @pytest.mark.slow
@@ -21,12 +34,12 @@ def test_rdma_core(spare_lab):
         load(lab, "n0", "loopback=1")
         lab.exec("n0", "hfi-node", "wait-active")
     with statistics(lab, "n0") as card:
-        output = lab.exec("n0", "sh", "-ec", """
-            cd $(mktemp -d); cp -r /usr/share/doc/rdma-core/tests .
-            gunzip tests/*.gz
-            PYTHONPATH=. python3 tests/run_tests.py --dev hfi1_0 2>&1""",
-                          timeout=900)
-    result = re.search(r"Ran (\d+) tests.*\s+OK \(skipped=(\d+)\)", output)
-    assert result, output
-    assert int(result[1]) - int(result[2]) >= TESTS_THAT_APPLY
+        assert passes(lab, "hfi1_0") >= TESTS_THAT_APPLY
     assert card["ib-packets"] > 1000
+
+
+@pytest.mark.slow
+@ON_THE_QLE7140
+def test_rdma_core_on_ib_qib(hurt_lab):
+    # Its traffic never reaches this card, which has no such loopback mode.
+    assert passes(hurt_lab, "qib0") >= TESTS_THAT_APPLY
