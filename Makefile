@@ -5,6 +5,9 @@
 BUILD ?= build
 PACKAGES = scripts/build-packages.txt lab/host-packages.txt
 PYTEST = HFI_BUILD="$(BUILD)" /usr/bin/python3 -m pytest -p no:cacheprovider
+# These replace their QEMUs or run no driver, so coverage cannot follow them.
+UNTRACED = test_failures or test_lab or test_pause or test_snapshots or \
+	test_repros or test_debugging or migration
 
 .PHONY: all compile demo check lint qtest bench slow-tests coverage clean \
 	check-packages driver-tests
@@ -40,8 +43,7 @@ driver-tests: check-packages all
 
 coverage: check-packages all
 	@$(PYTEST) guest-tests --kernel 6.12 --driver-coverage="$(BUILD)" \
-		-m 'not builds' -k 'not (test_failures or test_lab or test_pause or \
-			test_snapshots or test_repros or test_debugging or migration)'
+		-m 'not builds' -k 'not ($(UNTRACED))'
 
 check-packages:
 	@scripts/install-packages $(PACKAGES) scripts/check-packages.txt
