@@ -30,6 +30,17 @@ qemu_headers = declare_dependency(
   dependencies: glib)
 project_headers = include_directories('include')
 
+# QEMU's utility library, for programs of our own. It needs QOM.
+qom_sources = []
+foreach name : ['container', 'object', 'object_interfaces', 'qom-qobject']
+  qom_sources += qemu_source / 'qom' / name + '.c'
+endforeach
+qemu_util = declare_dependency(
+  link_whole: static_library('qom', qom_sources, dependencies: qemu_headers),
+  dependencies: [qemu_headers, cc.find_library('qemuutil', dirs: qemu_sdk),
+                 cc.find_library('m'), dependency('threads'),
+                 dependency('gmodule-no-export-2.0'), dependency('zlib')])
+
 subdir('fabric')
 subdir('hw')
 
@@ -37,6 +48,13 @@ subdir('hw')
 plugin = shared_module('qemu-hfi', link_whole: [models, qtest_accelerator])
 configure_file(input: 'scripts/qemu-hfi.in', output: 'qemu-hfi',
                configuration: {'QEMU_VERSION': qemu_version})
+
+subdir('switch')
+hfi_switch = executable(
+  'hfi-switch', switch_sources, fabric_sources, packet_tools,
+  include_directories: project_headers,
+  dependencies: [qemu_util, dependency('gio-unix-2.0'),
+                 dependency('libibmad')])
 
 subdir('firmware-stub')
 subdir('lab')

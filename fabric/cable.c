@@ -409,16 +409,22 @@ void cable_output_written(Cable *cable, size_t length)
     }
 }
 
+static RingResult find_room_on_stream(Cable *cable, unsigned lane,
+                                      uint32_t length)
+{
+    uint32_t end = cable->tx.position[lane] + ring_footprint(length);
+
+    return end - cable->credit_received.consumed[lane] > RING_BYTES ||
+           unwritten(cable) > PACKET_OUTPUT_LIMIT ? RING_WAIT : RING_OK;
+}
+
 static RingResult send_on_stream(Cable *cable, unsigned lane,
                                  const RingPacket *packet)
 {
-    uint32_t end = cable->tx.position[lane] + ring_footprint(packet->length);
-
-    if (end - cable->credit_received.consumed[lane] > RING_BYTES ||
-        unwritten(cable) > PACKET_OUTPUT_LIMIT) {
+    if (find_room_on_stream(cable, lane, packet->length) != RING_OK) {
         return RING_WAIT;
     }
-    cable->tx.position[lane] = end;
+    cable->tx.position[lane] += ring_footprint(packet->length);
     queue_frame(cable, (WireHeader) {
         WIRE_PACKET, lane, packet->flags, packet->length,
     }, packet->data);
@@ -431,6 +437,14 @@ static bool ring_succeeded(Cable *cable, unsigned lane, RingResult result)
         fail(cable, "the peer corrupted the ring of lane %u", lane);
     }
     return result == RING_OK;
+}
+
+bool cable_has_room(Cable *cable, unsigned lane, uint32_t length)
+{
+    return is_connected(cable) && !cable->peer_is_away &&
+           ring_succeeded(cable, lane, cable->state == CABLE_STREAM ?
+                          find_room_on_stream(cable, lane, length) :
+                          ring_find_room(&cable->tx, lane, length));
 }
 
 bool cable_send(Cable *cable, unsigned lane, const RingPacket *packet)

@@ -128,24 +128,32 @@ static RingResult check_room(RingEnd *producer, unsigned lane, uint32_t bytes)
     return used + bytes > RING_BYTES ? RING_WAIT : RING_OK;
 }
 
-RingResult ring_push(RingEnd *producer, unsigned lane,
-                     const RingPacket *packet)
+RingResult ring_find_room(RingEnd *producer, unsigned lane, uint32_t length)
 {
-    uint32_t bytes = ring_footprint(packet->length);
+    uint32_t bytes = ring_footprint(length);
     RingResult result = check_room(producer, lane, bytes);
-    RingRecord *record = next_record(producer, lane);
 
     if (result == RING_WAIT) {
         want_doorbell(&producer->memory->producer);
         result = check_room(producer, lane, bytes);
     }
+    return result;
+}
+
+RingResult ring_push(RingEnd *producer, unsigned lane,
+                     const RingPacket *packet)
+{
+    RingResult result = ring_find_room(producer, lane, packet->length);
+    RingRecord *record = next_record(producer, lane);
+
     if (result == RING_OK) {
         atomic_store_explicit(&record->length, packet->length,
                               memory_order_relaxed);
         atomic_store_explicit(&record->flags, packet->flags,
                               memory_order_relaxed);
         memcpy(record->data, packet->data, packet->length);
-        advance(producer, &producer->memory->producer, lane, bytes);
+        advance(producer, &producer->memory->producer, lane,
+                ring_footprint(packet->length));
     }
     return result;
 }

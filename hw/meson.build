@@ -2,8 +2,10 @@
 #
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-model_sources = files(
-  'common/capture.c',
+# The switch has these too.
+packet_tools = files('common/capture.c', 'common/impair.c')
+
+model_sources = packet_tools + files(
   'common/card.c',
   'common/csr-names.c',
   'common/csr.c',
@@ -20,7 +22,6 @@ model_sources = files(
   'common/port-vmstate.c',
   'common/port.c',
   'hfi1/asic.c',
-  'hfi1/capture.c',
   'hfi1/cce.c',
   'hfi1/chip.c',
   'hfi1/counters.c',
@@ -48,7 +49,6 @@ model_sources = files(
   'hfi1/tid-flow.c',
   'hfi1/vmstate.c',
   'qle7140/board.c',
-  'qle7140/capture.c',
   'qle7140/chip.c',
   'qle7140/counters.c',
   'qle7140/device.c',

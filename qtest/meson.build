@@ -8,14 +8,8 @@ qtest_headers = declare_dependency(
     include_directories(qemu_source / 'tests/qtest', is_system: true)],
   dependencies: qemu_headers)
 
-# libqtest needs QEMU's utility library, and that needs QOM.
-libqtest_sources = []
-foreach path : ['tests/qtest/libqtest.c', 'tests/qtest/libqmp.c',
-                'qom/container.c', 'qom/object.c', 'qom/object_interfaces.c',
-                'qom/qom-qobject.c']
-  libqtest_sources += qemu_source / path
-endforeach
-libqtest = static_library('qtest', libqtest_sources,
+libqtest = static_library('qtest', qemu_source / 'tests/qtest/libqtest.c',
+                          qemu_source / 'tests/qtest/libqmp.c',
                           dependencies: qtest_headers)
 
 harness = declare_dependency(
@@ -37,9 +31,7 @@ harness = declare_dependency(
       'qle7140/driver.c',
       dependencies: qtest_headers),
     libqtest],
-  dependencies: [qtest_headers, cc.find_library('qemuutil', dirs: qemu_sdk),
-                 cc.find_library('m'), dependency('threads'),
-                 dependency('gmodule-no-export-2.0'), dependency('zlib')])
+  dependencies: [qtest_headers, qemu_util])
 
 qtests = [
   'fabric/cable',

@@ -10,10 +10,14 @@
 #include "qemu/error-report.h"
 #include "qemu/iov.h"
 #include "hw/common/capture.h"
+#include "fabric/crc.h"
 
 #define PCAP_MAGIC 0xa1b2c3d4
 #define LINKTYPE_ERF 197
 #define ERF_VARYING_LENGTH 0x04
+#define ERF_TYPE_INFINIBAND 21
+#define ERF_TYPE_OPA_SNOOP 28
+#define PARTS 3
 
 typedef struct PcapHeader {
     uint32_t magic;
@@ -62,10 +66,10 @@ void hfi_capture_close(HfiCapture *capture)
 }
 
 /* Unbuffered, so that the file is whole however QEMU ends. */
-void hfi_capture_write(HfiCapture *capture, uint8_t erf_type, bool received,
-                       const struct iovec parts[HFI_CAPTURE_PARTS])
+static void write_record(HfiCapture *capture, uint8_t erf_type, bool received,
+                         const struct iovec parts[PARTS])
 {
-    size_t bytes = iov_size(parts, HFI_CAPTURE_PARTS);
+    size_t bytes = iov_size(parts, PARTS);
     size_t erf_bytes = sizeof(RecordHeader) - offsetof(RecordHeader, erf_time) +
                        bytes;
     uint64_t now = g_get_real_time();
@@ -80,11 +84,41 @@ void hfi_capture_write(HfiCapture *capture, uint8_t erf_type, bool received,
     g_autofree uint8_t *record = g_malloc(sizeof(header) + bytes);
 
     memcpy(record, &header, sizeof(header));
-    iov_to_buf(parts, HFI_CAPTURE_PARTS, 0, record + sizeof(header), bytes);
+    iov_to_buf(parts, PARTS, 0, record + sizeof(header), bytes);
     if (qemu_write_full(capture->fd, record, sizeof(header) + bytes) !=
         sizeof(header) + bytes) {
         error_report("capture to '%s' stopped: %s", capture->path,
                      strerror(errno));
         hfi_capture_close(capture);
     }
+}
+
+void hfi_capture_infiniband(HfiCapture *capture, bool received,
+                            const RingPacket *packet)
+{
+    uint8_t trailer[PACKET_CRC_BYTES];
+
+    packet_compute_crcs(packet, trailer);
+    write_record(capture, ERF_TYPE_INFINIBAND, received, (struct iovec[PARTS]) {
+        { (void *)packet->data, packet->length },
+        { trailer, sizeof(trailer) },
+    });
+}
+
+void hfi_capture_omni_path(HfiCapture *capture, bool received,
+                           uint64_t pbc_or_rhf, const RingPacket *packet)
+{
+    struct {
+        uint8_t port;
+        uint8_t received;
+        uint8_t reserved[6];
+        uint64_t pbc_or_rhf;
+    } snoop = { 1, received, .pbc_or_rhf = cpu_to_le64(pbc_or_rhf) };
+    uint8_t icrc[PACKET_ICRC_BYTES] = {};
+
+    write_record(capture, ERF_TYPE_OPA_SNOOP, received, (struct iovec[PARTS]) {
+        { &snoop, sizeof(snoop) },
+        { (void *)packet->data, packet->length },
+        { icrc, packet->flags & PACKET_16B ? 0 : sizeof(icrc) },
+    });
 }

@@ -6,38 +6,18 @@
 
 #include "qemu/osdep.h"
 #include "qapi/error.h"
-#include "qemu/xxhash.h"
 #include "fault-internal.h"
-
-static bool rule_covers(const HfiPacketRule *rule, const PacketHeader *header)
-{
-    return rule->left && (rule->opcode < 0 || rule->opcode == header->opcode) &&
-           (rule->management || !packet_is_management(header));
-}
-
-/* A hash and not a generator, since a stalled packet is offered again. */
-static bool rule_picks(const HfiPacketRule *rule, const PacketHeader *header,
-                       HfiImpairment impairment)
-{
-    return rule_covers(rule, header) &&
-           qemu_xxhash5(rule->seed, rule->seen, impairment) < rule->rate;
-}
 
 static void delay_ended(void *opaque)
 {
     hfi_port_run(opaque);
 }
 
-static bool must_wait(HfiFaults *faults, unsigned lane,
-                      const PacketHeader *header)
+static bool must_wait(HfiFaults *faults, unsigned lane)
 {
     int64_t *until = &faults->delayed_until_us[lane];
-    int64_t now;
+    int64_t now = qemu_clock_get_us(QEMU_CLOCK_VIRTUAL);
 
-    if (!rule_picks(&faults->rules[HFI_DELAY], header, HFI_DELAY)) {
-        return false;
-    }
-    now = qemu_clock_get_us(QEMU_CLOCK_VIRTUAL);
     *until = *until ?: now + faults->delay_us;
     if (now >= *until) {
         return false;
@@ -48,62 +28,23 @@ static bool must_wait(HfiFaults *faults, unsigned lane,
     return true;
 }
 
-static void alter(HfiFaults *faults, RingPacket *packet,
-                  const PacketHeader *header, unsigned picked)
-{
-    g_free(faults->altered);
-    faults->altered = g_memdup2(packet->data, packet->length);
-    packet->data = faults->altered;
-    if ((picked & BIT(HFI_FECN)) && !header->is_short) {
-        packet_mark_fecn(faults->altered, header);
-    }
-    if (picked & BIT(HFI_CORRUPT)) {
-        /* Software that overlooks the error must get wrong data. */
-        if (packet->length) {
-            faults->altered[packet->length - 1] ^= 1;
-        }
-        packet->flags |= PACKET_BAD_ICRC;
-    }
-}
-
-static unsigned pick(const HfiFaults *faults, const PacketHeader *header)
-{
-    unsigned picked = 0;
-
-    /* A lost packet is neither corrupted nor marked. */
-    for (unsigned i = 0; i < HFI_IMPAIRMENTS && !(picked & BIT(HFI_DROP));
-         i++) {
-        picked |= rule_picks(&faults->rules[i], header, i) << i;
-    }
-    return picked;
-}
-
 HfiSendResult hfi_faults_send(HfiFaults *faults, unsigned lane,
                               RingPacket *packet, const PacketHeader *header)
 {
-    unsigned picked = pick(faults, header);
+    unsigned picked = hfi_impair_pick(faults->rules, header);
 
     if (hfi_faults_offer_packet(faults, HFI_ON_SEND, header) ||
-        must_wait(faults, lane, header)) {
+        ((picked & BIT(HFI_DELAY)) && must_wait(faults, lane))) {
         return HFI_SEND_STALLED;
     }
-    if (picked & (BIT(HFI_CORRUPT) | BIT(HFI_FECN))) {
-        alter(faults, packet, header, picked);
-    }
+    hfi_impair_alter(&faults->altered, packet, header, picked);
     if (!(picked & BIT(HFI_DROP)) &&
         !cable_send(faults->port->cable, lane, packet)) {
         return HFI_SEND_STALLED;
     }
 
     hfi_faults_count_packet(faults, HFI_ON_SEND, header);
-    for (unsigned i = 0; i < HFI_IMPAIRMENTS; i++) {
-        HfiPacketRule *rule = &faults->rules[i];
-        bool was_picked = picked & BIT(i);
-
-        rule->seen += rule_covers(rule, header);
-        rule->picked += was_picked;
-        rule->left -= was_picked;
-    }
+    hfi_impair_count(faults->rules, header, picked);
     if (picked & BIT(HFI_DELAY)) {
         faults->delayed_until_us[lane] = 0;
     }

@@ -14,9 +14,6 @@
 #include "port-transport.h"
 #include "trace.h"
 
-/* How long a migrating peer may take to connect again. */
-#define MAX_ABSENCE_MS 10000
-
 void hfi_port_kick(HfiPort *port)
 {
     qemu_bh_schedule(port->bh);
@@ -130,7 +127,7 @@ static void time_absence(HfiPort *port)
         }
     } else if (!timer_pending(port->absence)) {
         timer_mod(port->absence,
-                  qemu_clock_get_ms(QEMU_CLOCK_VIRTUAL) + MAX_ABSENCE_MS);
+                  qemu_clock_get_ms(QEMU_CLOCK_VIRTUAL) + CABLE_MAX_ABSENCE_MS);
     }
 }
 

@@ -203,7 +203,8 @@ Hfi1EgressResult hfi1_egress(Hfi1State *s, const Hfi1Sender *sender,
     hfi1_count_sent(s, &header, hfi1_vl_lane(vl), result == HFI_SEND_MARKED);
     hfi_pacer_sent(&s->card.pacer, &header, pacing_of(s, &header));
     if (unlikely(s->card.capture.is_open)) {
-        hfi1_capture_sent(s, pbc, &packet);
+        pbc |= packet.flags & PACKET_BAD_ICRC ? R_PBC_TEST_BAD_ICRC_MASK : 0;
+        hfi_capture_omni_path(&s->card.capture, false, pbc, &packet);
     }
     if (pbc & R_PBC_INTERRUPT_MASK) {
         hfi1_interrupt(s, HFI1_IS_PBC);

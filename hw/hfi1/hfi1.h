@@ -536,10 +536,6 @@ static inline uint64_t hfi1_arrival_rhf(const Hfi1Arrival *arrival)
                       arrival->header.wire_length / sizeof(uint32_t));
 }
 
-/* capture.c */
-void hfi1_capture_sent(Hfi1State *s, uint64_t pbc, const RingPacket *packet);
-void hfi1_capture_received(Hfi1State *s, const Hfi1Arrival *arrival);
-
 /* rx.c */
 extern const CsrBlock hfi1_rx_csrs;
 void hfi1_rx_service(Hfi1State *s);

@@ -80,7 +80,8 @@ static bool receive(HfiCard *card, const RingPacket *packet)
         hfi_faults_count_packet(&s->card.faults, HFI_ON_RECEIVE, header);
     }
     if (unlikely(s->card.capture.is_open)) {
-        hfi1_capture_received(s, &arrival);
+        hfi_capture_omni_path(&card->capture, true, hfi1_arrival_rhf(&arrival),
+                              packet);
     }
     return true;
 }

@@ -96,7 +96,7 @@ QleEgressResult qle_egress(QleState *s, unsigned buffer, RingPacket *packet)
                    qle_is_psm(s, &header) ? HFI_PACE_URGENT :
                    HFI_PACE_BY_OPCODE);
     if (unlikely(card->capture.is_open)) {
-        qle_capture(s, false, packet);
+        hfi_capture_infiniband(&card->capture, false, packet);
     }
     return QLE_EGRESS_GONE;
 }

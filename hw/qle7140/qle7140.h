@@ -247,8 +247,7 @@ static inline bool qle_context_is_enabled(const QleState *s, unsigned context)
     return FIELD_EX64(s->rx.ctrl, RCV_CTRL, PORT_ENABLE) & BIT(context);
 }
 
-/* capture.c, faults.c, inspect.c, vmstate.c */
-void qle_capture(QleState *s, bool received, const RingPacket *packet);
+/* faults.c, inspect.c, vmstate.c */
 extern const HfiFaultClass qle_fault_class;
 void qle_inspect(HfiCard *card, QDict *sections, QDict *link);
 extern const VMStateDescription vmstate_qle7140;

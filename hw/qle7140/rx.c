@@ -179,7 +179,7 @@ static bool receive(HfiCard *card, const RingPacket *packet)
         hfi_faults_count_packet(&card->faults, HFI_ON_RECEIVE, header);
     }
     if (unlikely(card->capture.is_open)) {
-        qle_capture(s, true, &arrival.packet);
+        hfi_capture_infiniband(&card->capture, true, &arrival.packet);
     }
     return true;
 }

@@ -19,6 +19,9 @@ enum {
     CABLE_LANE_IDLE,    /* the link layer's own messages */
 };
 
+/* How long a migrating peer may take to connect again. */
+enum { CABLE_MAX_ABSENCE_MS = 10000 };
+
 typedef enum CableState {
     CABLE_CLOSED,
     CABLE_AWAITING_HELLO,
@@ -87,6 +90,7 @@ void cable_output_written(Cable *cable, size_t length);
  * or written output.
  */
 bool cable_send(Cable *cable, unsigned lane, const RingPacket *packet);
+bool cable_has_room(Cable *cable, unsigned lane, uint32_t length);
 /* A packet stays at the head of its lane, holding credit, until popped. */
 bool cable_peek(Cable *cable, unsigned lane, RingPacket *packet);
 void cable_pop(Cable *cable, unsigned lane, const RingPacket *packet);

@@ -50,6 +50,7 @@ void ring_memory_unmap(RingMemory *memory);
 /* The credit that a packet takes. */
 uint32_t ring_footprint(uint32_t length);
 
+RingResult ring_find_room(RingEnd *producer, unsigned lane, uint32_t length);
 RingResult ring_push(RingEnd *producer, unsigned lane,
                      const RingPacket *packet);
 RingResult ring_peek(const RingEnd *consumer, unsigned lane,
@@ -59,7 +60,7 @@ void ring_discard_all(RingEnd *consumer);
 
 /*
  * The consumer asks for a doorbell, and must then look at the rings once
- * more. A push that finds no room asks for one by itself.
+ * more. Finding no room asks for one by itself.
  */
 void ring_want_packets(RingEnd *consumer);
 /* Whether the other end asked for a doorbell; each request is taken once. */

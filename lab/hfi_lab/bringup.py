@@ -12,7 +12,7 @@ from .config import SM_NODE, Config
 from .report import LabError, say
 from .state import GDB_SOCKET, Node
 
-# Several times what each takes on a busy two-core host, in seconds
+# Several times what each takes for two nodes on a busy two-core host, in seconds
 BOOT_TIMEOUT = 120
 STEP_TIMEOUT = 60
 
@@ -72,6 +72,7 @@ class BringUp:
               timeout: float = STEP_TIMEOUT) -> None:
         """Run a command on all the nodes at once; fail with the first."""
         self.say(doing)
+        timeout *= max(1, self.config.node_count / 2)
         pool = ThreadPoolExecutor(len(nodes))
         try:
             for done in as_completed(

@@ -20,7 +20,7 @@ class Card:
     source: str                 # its folder under drivers/infiniband
     load_step: str              # of the guest's hfi-node
     sm_log: str | None          # in the guest, if the card needs a manager
-    has_peer_property: bool
+    fabric: str | None          # of hfi-switch; None for a card not ours
     # The -device of the lab's Nth port, and the option that plugs it in
     device: Callable[[int], str]
     plug: str
@@ -37,6 +37,8 @@ def _chardev_cable(config: Config, node: int) -> list[str]:
     address = (f"host={TCP_HOST},port={config.tcp_port},nodelay=on"
                if config.tcp_port else f"path={CABLE_SOCKET}")
     role = RECONNECT if node else "server=on,wait=off"
+    if config.switch:
+        address, role = f"path=../switch/{node + 1}.sock", RECONNECT
     return ["-chardev", f"socket,id=cable,{address},{role}"]
 
 
@@ -49,10 +51,10 @@ def _netdev_cable(config: Config, node: int) -> list[str]:
 
 
 def _our_card(device: str, first_guid: int, module: str, source: str,
-              sm_log: str) -> Card:
+              sm_log: str, fabric: str) -> Card:
     return Card(
         module=module, source=source, load_step="load-card", sm_log=sm_log,
-        has_peer_property=True,
+        fabric=fabric,
         device=lambda port: f"{device},guid=0x{first_guid + port:016x}",
         plug="chardev=cable", cable=_chardev_cable,
         sent_counter="counters/port_xmit_packets",
@@ -71,12 +73,13 @@ def _virtio_net_device(port: int) -> str:
 
 
 CARDS = {
-    "hfi1": _our_card("hfi1", 0x0011750101000001, "hfi1", "hw/hfi1", SM_LOG),
+    "hfi1": _our_card("hfi1", 0x0011750101000001, "hfi1", "hw/hfi1", SM_LOG,
+                      "omni-path"),
     "qle7140": _our_card("qle7140", 0x0011750000ff0001, "ib_qib", "hw/qib",
-                         "/var/log/opensm.log"),
+                         "/var/log/opensm.log", "infiniband"),
     "rxe": Card(
         module="rdma_rxe", source="sw/rxe", load_step="load-rxe",
-        sm_log=None, has_peer_property=False,
+        sm_log=None, fabric=None,
         device=_virtio_net_device, plug="netdev=cable", cable=_netdev_cable,
         sent_counter="hw_counters/sent_pkts",
         received_counter="hw_counters/rcvd_pkts",

@@ -26,7 +26,7 @@ class Parser(argparse.ArgumentParser):
 def _parser() -> argparse.ArgumentParser:
     parser = Parser(
         prog="hfi-lab", description="Boot and drive a small cluster of "
-        "guests, n0 and n1. $HFI_LAB_DIR picks the lab's state folder.")
+        "guests: n0, n1 and so on. $HFI_LAB_DIR picks the lab's state folder.")
     commands = parser.add_subparsers(dest="command", required=True,
                                      metavar="COMMAND")
 
@@ -51,8 +51,9 @@ def _parser() -> argparse.ArgumentParser:
     command("inspect", "show the state of a node's card, decoded",
             node=True).add_argument("--json", action="store_true",
                                     help="print JSON")
-    fault = command("fault", "inject a fault into a node's card")
-    fault.add_argument("node", nargs="?", metavar="NODE")
+    fault = command("fault", "inject a fault into a node's card, or a port "
+                    "of a switch")
+    fault.add_argument("node", nargs="?", metavar="NODE|SWITCH:PORT")
     fault.add_argument("kind", nargs="?", metavar="KIND")
     fault.add_argument("settings", nargs="*", metavar="KEY=VALUE")
     fault.add_argument("--list", nargs="?", const="hfi1",
@@ -75,8 +76,8 @@ def _parser() -> argparse.ArgumentParser:
                     "print its path; a new DIR gets the kernel's own source")
     build.add_argument("folder", metavar="DIR")
     add_target_options(build)
-    command("restart", "start a node afresh, whether it runs or not",
-            node=True)
+    command("restart", "start a node, or the switch, afresh, whether it runs "
+            "or not", node=True)
     command("save", "write the running lab's state to a new folder"
             ).add_argument("folder", metavar="DIR")
     command("restore", "start a lab from where it was saved"
@@ -95,7 +96,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _use_lab(args: argparse.Namespace) -> int:
+def _use_lab(args: argparse.Namespace, build_dir: str) -> int:
     """Run a command that only talks to the lab, so has nothing to undo."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     lab = Lab()
@@ -114,8 +115,10 @@ def _use_lab(args: argparse.Namespace) -> int:
         inspect(lab.node(args.node), args.json)
         return 0
     if args.command == "fault":
+        from pathlib import Path
+
         from .fault import inject
-        inject(lab.node(args.node), args.kind, args.settings)
+        inject(lab, Path(build_dir), args.node, args.kind, args.settings)
         return 0
     from .status import print_status
     print_status(lab, args.json)
@@ -144,6 +147,8 @@ def _manage_lab(args: argparse.Namespace, build_dir: str) -> int:
         config = options.config_from_words([f"--card={args.card}",
                                             f"--kernel={args.kernel}"])
         print(driver.Builder(config).build(Path(args.folder).absolute()))
+    elif args.command == "restart" and args.node == "switch":
+        lifecycle.restart_switch(Lab(), build)
     elif args.command == "restart":
         lifecycle.restart(Lab(), build, Lab().node(args.node))
     elif args.command == "save":
@@ -178,7 +183,7 @@ def main(build_dir: str) -> int:
             return 0
         if args.command in ("exec", "shell", "qmp", "status", "inspect",
                             "fault"):
-            return _use_lab(args)
+            return _use_lab(args, build_dir)
         return _manage_lab(args, build_dir)
     except KeyboardInterrupt:
         say("interrupted")

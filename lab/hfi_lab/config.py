@@ -27,6 +27,8 @@ class Config:
     port_count: int = 2
     modules: list[str] = field(default_factory=list)
     gdb: bool = False
+    switch: bool = False
+    topology: str | None = None
 
     @property
     def cards_per_node(self) -> int:

@@ -5,11 +5,13 @@
 import json
 import subprocess
 import time
+from pathlib import Path
 from typing import Any
 
+from . import switch
 from .qmp import ask
 from .report import LabError, print_columns
-from .state import Node
+from .state import Lab, Node
 
 CARD = "hfi0"
 UNPLUG_TIMEOUT = 60
@@ -31,8 +33,13 @@ def _wait_until_unplugged(node: Node) -> None:
         time.sleep(0.1)
 
 
-def inject(node: Node, kind: str, settings: list[str]) -> None:
-    request = {"kind": kind}
+def inject(lab: Lab, build: Path, target: str, kind: str,
+           settings: list[str]) -> None:
+    """The target is a node, or SWITCH:PORT."""
+    if ":" in target:
+        switch.inject(lab, build, [target, kind, *settings])
+        return
+    node, request = lab.node(target), {"kind": kind}
     for setting in settings:
         key, equals, value = setting.lower().partition("=")
         if not equals:

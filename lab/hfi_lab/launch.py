@@ -15,10 +15,10 @@ from .initramfs import write_initramfs
 from .machine import PCI_NUMA_NODE_AML, Parts, qemu_command
 from .scheduling import host_cores
 from .state import (AGENT_SOCKET, CONSOLE_LOG, QEMU_LOG, QMP_SOCKET, SSDT,
-                    STDERR_LOG, Node)
+                    STDERR_LOG, Member, Node)
 
 
-def remove_sockets(node: Node) -> None:
+def remove_sockets(node: Member) -> None:
     for path in Path(node.folder).glob("*.sock"):
         path.unlink(missing_ok=True)
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from . import processes, snapshot
+from . import processes, snapshot, switch
 from .bringup import BringUp
 from .config import Config
 from .image import guest_image
@@ -28,6 +28,8 @@ def up(lab: Lab, build: Path, config: Config, cold: bool = False,
     """Start a lab. It stays up only if then() also succeeds."""
     with _new_lab(lab, config) as (nodes, lifeline):
         parts = _parts(build, config)
+        if config.switch:
+            switch.start(lab, build, config, lifeline)
         if cold or not snapshot.is_possible(config):
             _start(lab, parts, config, nodes, lifeline)
         elif not _resume(parts, config, nodes, lifeline):
@@ -37,6 +39,8 @@ def up(lab: Lab, build: Path, config: Config, cold: bool = False,
 
 def save(lab: Lab, folder: Path) -> None:
     lab.require_up()
+    if Config.load(lab).switch:
+        raise LabError("a lab with a switch cannot be saved")
     with _locked(lab):
         folder.mkdir(mode=0o700)
         try:
@@ -73,6 +77,18 @@ def restart(lab: Lab, build: Path, node: Node) -> None:
         processes.stop(node)
         with _on_trial(undo=lambda: processes.stop(node)) as lifeline:
             _start(lab, parts, config, [node], lifeline)
+
+
+def restart_switch(lab: Lab, build: Path) -> None:
+    lab.require_up()
+    with _locked(lab):
+        config = Config.load(lab)
+        if not config.switch:
+            raise LabError("the lab has no switch")
+        processes.stop(lab.switch)
+        with _on_trial(undo=lambda: processes.stop(lab.switch)) as lifeline:
+            switch.start(lab, build, config, lifeline)
+            BringUp(config).connect(lab.nodes())
 
 
 def down(lab: Lab) -> None:
@@ -138,7 +154,7 @@ def _resume(parts: Parts, config: Config, nodes: list[Node],
 
 def _clear(lab: Lab) -> None:
     """Stop every node and remove all but its logs."""
-    for node in reversed(lab.nodes()):
+    for node in reversed(lab.members()):
         processes.stop(node)
         remove_sockets(node)
         for name in (INITRAMFS, SSDT, PROCESSES):
@@ -151,7 +167,7 @@ def _new_lab(lab: Lab, config: Config) -> Iterator[tuple[list[Node], int]]:
     """Yield the nodes that are to be started, and their lifeline."""
     os.makedirs(lab.folder, mode=0o700, exist_ok=True)
     with _locked(lab):
-        if any(map(processes.running, lab.nodes())):
+        if any(map(processes.running, lab.members())):
             raise LabError(f"a lab is already up in {lab.folder}; stop it "
                            "with hfi-lab down, or set HFI_LAB_DIR")
         _clear(lab)

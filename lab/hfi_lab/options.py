@@ -14,6 +14,8 @@ from .kernel import check_kernel
 from .report import LabError
 from .up_options import add_up_options
 
+MAX_NODES = 48
+
 
 def _settings(option: str, settings: list[str]) -> list[str]:
     for setting in settings:
@@ -37,10 +39,16 @@ def check_modules(paths: list[str]) -> list[str]:
 def config_from(args: argparse.Namespace) -> Config:
     if args.card not in CARDS:
         raise LabError(f"--card {args.card}: choose from {', '.join(CARDS)}")
-    if args.cable == "peer" and not CARDS[args.card].has_peer_property:
-        raise LabError(f"--card {args.card} cannot have --cable peer")
-    if args.capture is not None and args.card == "rxe":
-        raise LabError("--card rxe cannot have --capture")
+    if not 2 <= args.nodes <= MAX_NODES:
+        raise LabError(f"--nodes {args.nodes} is not one of 2..{MAX_NODES}")
+    switch = args.switch or args.nodes > 2 or args.topology is not None
+    for what, asked in (("--cable peer", args.cable == "peer"),
+                        ("--capture", args.capture is not None),
+                        ("a switch", switch)):
+        if asked and not CARDS[args.card].fabric:
+            raise LabError(f"--card {args.card} cannot have {what}")
+    if switch and args.cable != "shm":
+        raise LabError(f"a lab with a switch cannot have --cable {args.cable}")
     if args.share is not None and not os.path.isdir(args.share):
         raise LabError(f"--share {args.share}: no such folder")
     return Config(
@@ -57,7 +65,10 @@ def config_from(args: argparse.Namespace) -> Config:
         kernel_args=args.append,
         qemu_args=args.qemu_arg,
         modules=check_modules(args.module),
-        gdb=args.gdb)
+        gdb=args.gdb,
+        port_count=args.nodes,
+        switch=switch,
+        topology=args.topology and os.path.abspath(args.topology))
 
 
 def config_from_words(words: list[str]) -> Config:

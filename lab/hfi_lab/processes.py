@@ -9,7 +9,7 @@ import select
 import signal
 from pathlib import Path
 
-from .state import PROCESSES, Node
+from .state import PROCESSES, Member
 
 GRACE = 5
 
@@ -28,7 +28,7 @@ def _identity(pid: int) -> str | None:
     return f"{boot}/{start_time}"
 
 
-def record(node: Node, **pids: int) -> None:
+def record(node: Member, **pids: int) -> None:
     draft = Path(node.path(PROCESSES + ".new"))
     draft.write_text(json.dumps({
         role: {"pid": pid, "identity": _identity(pid) or "gone"}
@@ -36,14 +36,14 @@ def record(node: Node, **pids: int) -> None:
     draft.rename(node.path(PROCESSES))
 
 
-def running(node: Node) -> dict[str, int]:
+def running(node: Member) -> dict[str, int]:
     """Return the pids, by role, of the recorded processes that still run."""
     records = json.loads(Path(node.path(PROCESSES)).read_text())
     return {role: entry["pid"] for role, entry in records.items()
             if _identity(entry["pid"]) == entry["identity"]}
 
 
-def stop(node: Node) -> None:
+def stop(node: Member) -> None:
     for role, pid in running(node).items():
         with contextlib.suppress(ProcessLookupError):
             pidfd = os.pidfd_open(pid)

@@ -31,8 +31,9 @@ class Failure(Exception):
 
 
 class Player:
-    def __init__(self, lab: Lab) -> None:
+    def __init__(self, lab: Lab, build: Path) -> None:
         self.lab = lab
+        self.build = build
         self.timeout = DEFAULT_TIMEOUT
 
     def play(self, steps: list[Step]) -> None:
@@ -56,9 +57,14 @@ class Player:
             self.timeout = float(step.text)
         elif step.verb == "sleep":
             time.sleep(float(step.text))
+        elif step.verb == "fault":
+            kind, *settings = step.text.split()
+            inject(self.lab, self.build, step.subject, kind, settings)
         elif step.verb == "verify":
             self._everywhere("hfi-node", "wait-active")
-            self._run(self.lab.nodes()[0], "hfi-node", "wait-peer", "n1")
+            self._run(self.lab.nodes()[0], "hfi-node", "wait-peer",
+                      self.lab.nodes()[-1].name if self.lab.nodes()[1:]
+                      else "n1")
             rping(self.lab, 20, self.timeout)
         else:
             self._take_on(self.lab.node(step.subject), step.verb, step.text)
@@ -69,9 +75,6 @@ class Player:
         elif verb == "start":
             self._run(node, "sh", "-c",
                       'sh -ec "$0" </dev/null >>/tmp/repro.log 2>&1 &', text)
-        elif verb == "fault":
-            kind, *settings = text.split()
-            inject(node, kind, settings)
         elif verb == "forbid":
             if line := _matching_line(text, self._run(node, "dmesg")):
                 raise Failure(f"{node.name} has logged: {line}")
@@ -112,9 +115,9 @@ def _keep_kernel_log(node: Node) -> str:
     return log
 
 
-def _play(lab: Lab, scenario: Scenario) -> None:
+def _play(lab: Lab, build: Path, scenario: Scenario) -> None:
     try:
-        Player(lab).play(scenario.steps)
+        Player(lab, build).play(scenario.steps)
     except Failure as failure:
         report = f"FAILED at {failure}"
         evidence = "\n".join([*map(_keep_kernel_log, lab.nodes()), report])
@@ -144,7 +147,8 @@ def repro(build: Path, name: str, kernel: str | None, modules: list[str],
             str(Builder(config).build_edited(scenario.edits))])
     lab = Lab(tempfile.mkdtemp(prefix="hfi-repro-"))
     try:
-        lifecycle.up(lab, build, config, then=lambda: _play(lab, scenario))
+        lifecycle.up(lab, build, config,
+                     then=lambda: _play(lab, build, scenario))
     except Failure as failure:
         print(failure)
         return 1

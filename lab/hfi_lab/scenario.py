@@ -108,8 +108,8 @@ def _parse(origin: str, statement: str) -> Step:
                                    and float(text) <= MAX_SECONDS):
         raise ValueError(f"{text!r} is not a number of seconds up to "
                          f"{MAX_SECONDS}")
-    return Step(origin, verb,
-                subject.lower() if usage.startswith("NODE") else subject, text)
+    is_node = usage.startswith("NODE") and ":" not in subject
+    return Step(origin, verb, subject.lower() if is_node else subject, text)
 
 
 def _add(scenario: Scenario, step: Step, folder: Path, first: bool) -> None:
@@ -123,7 +123,8 @@ def _add(scenario: Scenario, step: Step, folder: Path, first: bool) -> None:
         scenario.edits.append(Edit(step.subject, step.text, step.origin))
     elif step.verb == "symptom":
         scenario.symptoms.append(step.text)
-    elif step.subject and step.subject not in nodes:
+    elif (step.subject and step.subject not in nodes
+          and not (step.verb == "fault" and ":" in step.subject)):
         raise ValueError(f"no node {step.subject!r}; there are "
                          + ", ".join(nodes))
     else:

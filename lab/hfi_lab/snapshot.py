@@ -23,9 +23,10 @@ TIMEOUT = 60
 
 def is_possible(config: Config) -> bool:
     """Say whether nothing was asked for that has to see the boot itself."""
-    return not (config.traces or config.capture or config.qemu_args or any(
-        option.startswith(("fault=", "capture="))
-        for option in config.device_opts))
+    return not (config.traces or config.capture or config.qemu_args
+                or config.switch    # whose tables are not saved
+                or any(option.startswith(("fault=", "capture="))
+                       for option in config.device_opts))
 
 
 def _ingredients(parts: Parts, config: Config) -> object:

@@ -21,14 +21,21 @@ PROCESSES = "processes.json"
 CRASH_MARKS = ("BUG", "Oops", "general protection fault", "Kernel panic")
 
 
-class Node:
-    def __init__(self, lab: "Lab", index: int) -> None:
-        self.index = index
-        self.name = f"n{index}"
-        self.folder = os.path.join(lab.folder, self.name)
+class Member:
+    """A part of the lab that has processes, and a folder."""
+
+    def __init__(self, lab: "Lab", name: str) -> None:
+        self.name = name
+        self.folder = os.path.join(lab.folder, name)
 
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
+
+
+class Node(Member):
+    def __init__(self, lab: "Lab", index: int) -> None:
+        super().__init__(lab, f"n{index}")
+        self.index = index
 
     def open_socket(self, name: str, listen: bool = False) -> socket.socket:
         """Connect to a socket in the node's folder, or listen there."""
@@ -69,6 +76,7 @@ class Lab:
             folder or os.environ.get("HFI_LAB_DIR")
             or os.path.join(state_home, "qemu-hfi", "lab"))
         self.config_path = os.path.join(self.folder, "lab.json")
+        self.switch = Member(self, "switch")
         # The folder says which processes to signal and what to run.
         if os.path.exists(self.folder):
             status = os.stat(self.folder)
@@ -85,6 +93,10 @@ class Lab:
         while os.path.exists((node := Node(self, len(nodes))).path(PROCESSES)):
             nodes.append(node)
         return nodes
+
+    def members(self) -> list[Member]:
+        has_switch = os.path.exists(self.switch.path(PROCESSES))
+        return [*[self.switch] * has_switch, *self.nodes()]
 
     def require_up(self) -> None:
         if not self.is_up():

@@ -20,6 +20,14 @@ def add_up_options(parser: argparse.ArgumentParser) -> None:
                             metavar=metavar, help=f"{text}; may be repeated")
 
     add_target_options(parser)
+    parser.add_argument("--nodes", type=int, default=2, metavar="N",
+                        help="more than two implies --switch (default: 2)")
+    parser.add_argument("--switch", action="store_true",
+                        help="cable the nodes through hfi-switch")
+    parser.add_argument("--topology", metavar="FILE",
+                        help="through the switches of a file in "
+                        "ibnetdiscover's format; the nodes are its first "
+                        "hosts")
     repeatable("--module", "FILE.ko", "load this build of a module in place "
                "of the stock one")
     repeatable("--append", "TEXT", "more for the kernel's command line")

@@ -7,6 +7,8 @@
 #ifndef HW_COMMON_CAPTURE_H
 #define HW_COMMON_CAPTURE_H
 
+#include "fabric/ring.h"
+
 typedef struct HfiCapture {
     char *path;     /* a property */
     int fd;
@@ -16,9 +18,10 @@ typedef struct HfiCapture {
 bool hfi_capture_open(HfiCapture *capture, Error **errp);
 void hfi_capture_close(HfiCapture *capture);
 
-enum { HFI_CAPTURE_PARTS = 3 };
-
-void hfi_capture_write(HfiCapture *capture, uint8_t erf_type, bool received,
-                       const struct iovec parts[HFI_CAPTURE_PARTS]);
+void hfi_capture_infiniband(HfiCapture *capture, bool received,
+                            const RingPacket *packet);
+/* Wireshark shows the sender's PBC, or the receiver's RHF. */
+void hfi_capture_omni_path(HfiCapture *capture, bool received,
+                           uint64_t pbc_or_rhf, const RingPacket *packet);
 
 #endif

@@ -12,12 +12,11 @@
 
 #include "hw/common/csr.h"
 #include "hw/common/dma.h"
+#include "hw/common/impair.h"
 #include "hw/common/port.h"
-#include "fabric/packet.h"
 
 #define HFI_FAULT_KEYS 6
 #define HFI_FAULT_QUEUES 160
-#define HFI_FAULT_CERTAIN BIT_ULL(32)   /* the number for a rate of 1 */
 
 typedef struct HfiFault HfiFault;
 typedef struct HfiFaults HfiFaults;
@@ -86,25 +85,6 @@ struct HfiFault {
     QEMUTimer *timer;
     bool due;
 };
-
-typedef enum HfiImpairment {
-    HFI_DELAY,
-    HFI_DROP,
-    HFI_CORRUPT,
-    HFI_FECN,
-    HFI_IMPAIRMENTS
-} HfiImpairment;
-
-/* Which packets an impairment picks. */
-typedef struct HfiPacketRule {
-    uint64_t rate;
-    uint64_t seed;
-    uint64_t left;      /* to pick; 0 when the rule is off */
-    int opcode;         /* or -1 */
-    bool management;
-    uint64_t seen;
-    uint64_t picked;
-} HfiPacketRule;
 
 /* Each number is how many more are to be hit. */
 typedef struct HfiQueueFaults {

@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+switch_sources = files(
+  'agent.c',
+  'control.c',
+  'ib-pma.c',
+  'ib-sma.c',
+  'main.c',
+  'opa-pma.c',
+  'opa-sma.c',
+  'plug.c',
+  'port.c',
+  'relay.c',
+  'scheduler.c',
+  'tables.c',
+  'topology.c',
+)
