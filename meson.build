@@ -53,8 +53,7 @@ subdir('switch')
 hfi_switch = executable(
   'hfi-switch', switch_sources, fabric_sources, packet_tools,
   include_directories: project_headers,
-  dependencies: [qemu_util, dependency('gio-unix-2.0'),
-                 dependency('libibmad')])
+  dependencies: [qemu_util, switch_libraries])
 
 subdir('firmware-stub')
 subdir('lab')

@@ -19,7 +19,7 @@ TRANSLATION_LINE = re.compile(r"^(-{16}|IN: .*|0x[0-9a-f]+: .*|)\n",
                               re.MULTILINE)
 
 # Before this runs, a module's addresses may hold another module's code.
-FIRST_FUNCTION = {"hfi1": "node_affinity_init", "ib_qib": "qib_dev_init"}
+FIRST_FUNCTION = {"hfi1": "node_affinity_init", "ib_qib": "qib_init_one"}
 # ib_qib's code for its later chips, and for hardware that only they have
 OTHER_CHIPS = re.compile(r"7220|7322|sdma|qsfp|dca")
 

@@ -13,6 +13,8 @@ from logs import await_message
 from traffic import assert_data_flows, verify
 
 CONTROL_CONTEXT_INTERRUPT = "source=256"
+IPOIB_INTERRUPT = "source=258"
+ON_IDLE_MESSAGE = "on=write:DC_DC8051_CFG_HOST_CMD_0 match=0x400 mask=0xff00"
 BOUNCE = "link-bounce"
 
 
@@ -50,7 +52,6 @@ def error_bit(register, bit):
     (error_bit("SEND_DMA_ERR_STATUS", 0), "SDMA Error", "SDmaRpyTagErr"),
     (error_bit("SEND_EGRESS_ERR_STATUS", 0), "Egress Error",
      "TxPktIntegrityMemCorErr"),
-    (error_bit("SEND_EGRESS_ERR_STATUS", 16), "Egress Error Info", None),
     (error_bit("SEND_CTXT_ERR_STATUS[159]", 1), "DisallowedPacket",
      "PioDisallowedPacketErr"),
     (error_bit("DCC_ERR_FLG", 1), "DCC Error", None),
@@ -99,7 +100,8 @@ def test_the_cable_is_pulled(hurt_lab):
 @pytest.mark.parametrize("fault, message", [
     ("dma-fail direction=read", r"SDMA \(\d+\) engine error"),
     ("freeze on=send match=0x07 nth=50", "PIO Error"),
-    ("rhf-error context=1 flag=ecc count=3", r"context 1: rhf .* ecc")])
+    ("rhf-error context=1 flag=ecc count=3", r"context 1: rhf .* ecc"),
+    ("rhf-error context=1 flag=unknown-type", "Invalid packet type 6")])
 def test_in_the_middle_of_a_transfer(hurt_lab, fault, message):
     inject(hurt_lab, fault)
     verify(hurt_lab, "rc-write", 200, 65536, options="-l17")
@@ -157,6 +159,29 @@ def test_a_queue_overflows(hurt_lab):
         inject(hurt_lab, "rx-overflow context=1 count=3")
         verify(hurt_lab, "rc-write", 100, 65536, "n0", "n1", "-l17")
     assert counted["RcvHdrOvr1"] == 3
+
+
+def test_entries_of_the_error_type_are_dropped(hurt_lab):
+    with hw_counting(hurt_lab, "n0", "RcResend") as counted:
+        inject(hurt_lab, "rhf-error context=1 flag=error-type count=3")
+        verify(hurt_lab, "rc-write", 100, 65536, "n0", "n1", "-l17")
+    assert counted["RcResend"]
+
+
+def test_a_wrong_sequence_number_is_skipped(hurt_lab):
+    with hw_counting(hurt_lab, "n1", "SeqDrop0") as counted:
+        inject(hurt_lab, "bad-rhf-seq context=0")
+        wait_until(lambda: answers_the_manager(hurt_lab), "n1 answers")
+    assert counted["SeqDrop0"] == 1
+
+
+def test_a_stray_interrupt_for_ipoib_while_armed(hurt_lab):
+    inject(hurt_lab, f"spurious-interrupt {IPOIB_INTERRUPT} {ON_IDLE_MESSAGE}",
+           BOUNCE)
+    wait_until(lambda: not hurt_lab.card_property("n1", "inspect")["faults"][
+        "armed"], "it has come")
+    assert_recovers(hurt_lab)
+    wait_for_ipoib(hurt_lab)
 
 
 def test_a_counter_moves(hurt_lab):

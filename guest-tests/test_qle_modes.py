@@ -46,7 +46,7 @@ def test_two_queues_a_small_mtu_and_a_capture(new_lab, tmp_path):
                     "krcvqs=2 ibmtu=4 cc_table_size=1024") as lab:
         assert_data_flows(lab)
         assert "active_mtu:\t\t2048" in lab.exec("n1", "ibv_devinfo")
-        for query in ("CI", "CACS", "CCT"):
+        for query in ("CP", "CI", "CS", "CT"):
             lab.exec("n0", "ibccquery", query, peer_lid(lab))
         lab.sh("n1", f"cat {SYSFS}/ports/1/CCMgtA/* >/dev/null || true")
         assert_quiet(lab)

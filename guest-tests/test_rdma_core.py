@@ -13,16 +13,17 @@ from infiniband import ON_THE_QLE7140
 TESTS_THAT_APPLY = 61
 
 
-def passes(lab, device):
+def run_suite(lab, device):
+    """Return how many tests apply, and the names of those that fail."""
     output = lab.exec("n0", "sh", "-ec", f"""
         cd $(mktemp -d); cp -r /usr/share/doc/rdma-core/tests .
         gunzip tests/*.gz
-        PYTHONPATH=. python3 tests/run_tests.py --dev {device} 2>&1""",
+        PYTHONPATH=. python3 tests/run_tests.py --dev {device} 2>&1 || :""",
                       timeout=900)
-    result = re.search(r"Ran (\d+) tests.*\s+OK \(skipped=(\d+)\)", output)
+    result = re.search(r"Ran (\d+) tests.*\s+.*skipped=(\d+)", output)
     assert result, output
-    print(result[0])
-    return int(result[1]) - int(result[2])
+    return (int(result[1]) - int(result[2]),
+            re.findall(r"^(?:ERROR|FAIL): (\w+)", output, re.MULTILINE))
 
 
 @pytest.mark.slow
@@ -34,12 +35,14 @@ def test_rdma_core(spare_lab):
         load(lab, "n0", "loopback=1")
         lab.exec("n0", "hfi-node", "wait-active")
     with statistics(lab, "n0") as card:
-        assert passes(lab, "hfi1_0") >= TESTS_THAT_APPLY
+        assert run_suite(lab, "hfi1_0") == (TESTS_THAT_APPLY, [])
     assert card["ib-packets"] > 1000
 
 
 @pytest.mark.slow
 @ON_THE_QLE7140
 def test_rdma_core_on_ib_qib(hurt_lab):
-    # Its traffic never reaches this card, which has no such loopback mode.
-    assert passes(hurt_lab, "qib0") >= TESTS_THAT_APPLY
+    # It expects its own multicast back, which ib_qib only puts on the wire.
+    assert run_suite(hurt_lab, "qib0") == (TESTS_THAT_APPLY - 1, [
+        "test_rdmacm_async_ex_multicast_traffic",
+        "test_rdmacm_async_multicast_traffic"])

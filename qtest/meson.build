@@ -29,9 +29,10 @@ harness = declare_dependency(
       'hfi1/driver-receive.c',
       'hfi1/driver-send.c',
       'qle7140/driver.c',
-      dependencies: qtest_headers),
+      'switch/rig.c',
+      dependencies: [qtest_headers, switch_libraries]),
     libqtest],
-  dependencies: [qtest_headers, qemu_util])
+  dependencies: [qtest_headers, qemu_util, switch_libraries])
 
 qtests = [
   'fabric/cable',
@@ -65,6 +66,8 @@ qtests = [
   'qle7140/migration',
   'qle7140/pio',
   'qle7140/receive',
+  'switch/bad-input',
+  'switch/forwarding',
 ]
 
 # The manual's example is the one that is compiled.
@@ -77,5 +80,7 @@ foreach path : qtests
   test(name, executable(name + '-test', path + '-test.c',
                         dependencies: harness),
        env: {'G_TEST_SRCDIR': meson.current_source_dir()},
-       protocol: 'tap', depends: plugin, timeout: 120)
+       protocol: 'tap', depends: [plugin, hfi_switch], timeout: 120)
 endforeach
+
+executable('switch-bench', 'switch/bench.c', dependencies: harness)

@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
+switch_libraries = [dependency('gio-unix-2.0'), dependency('libibmad')]
+
 switch_sources = files(
   'agent.c',
   'control.c',

@@ -100,13 +100,15 @@ static void spoil_sequence(const HfiFault *fault)
 
 static const char *const rhf_flag_names[] = {
     "kdeth-length", "dc-uncorrectable", "dc", "tid", "length", "ecc", "icrc",
-    "type", NULL,
+    "type", "error-type", "unknown-type", NULL,
 };
 
 static const uint64_t rhf_flags[ARRAY_SIZE(rhf_flag_names) - 1] = {
     R_RHF_KDETH_LEN_ERR_MASK, R_RHF_DC_UNC_ERR_MASK, R_RHF_DC_ERR_MASK,
     R_RHF_TID_ERR_MASK, R_RHF_LEN_ERR_MASK, R_RHF_ECC_ERR_MASK,
     R_RHF_ICRC_ERR_MASK, BIT_ULL(R_RHF_TYPE_ERR_SHIFT),
+    /* What these make of an InfiniBand packet's type */
+    HFI1_RCV_ERROR << R_RHF_TYPE_SHIFT, HFI1_RCV_BYPASS << R_RHF_TYPE_SHIFT,
 };
 
 static void send_spurious_interrupt(const HfiFault *fault)

@@ -3,6 +3,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 import json
+import re
 import shutil
 import subprocess
 import tempfile
@@ -23,6 +24,7 @@ from .machine import option_value
 from .options import free_port
 from .report import LabError, print_columns, say
 from .state import Lab
+from .tools import run_tool
 from .workloads import MIB, perftest
 
 RUNS = 3
@@ -218,6 +220,18 @@ class Bench:
                 for _ in range(RUNS):
                     self.tcp()
 
+    def switch(self) -> None:
+        with self.running(replace(HFI1, switch=True)):
+            for _ in range(RUNS):
+                self.add("ib_write_bw, 64 KiB, through the switch", "MiB/s",
+                         self.stream("ib_write_bw",
+                                     BULK)[workloads.MIB_PER_SECOND])
+        self.card = "switch"
+        for _ in range(RUNS):
+            output = run_tool(self.build / "qtest/switch-bench").decode()
+            for row in re.findall(r"^(.*)\t(.*)\t(.*)$", output, re.MULTILINE):
+                self.add(row[0], row[1], float(row[2]))
+
     def set_up_ipoib(self, mode: str, mtu: int) -> None:
         def everywhere(script: str) -> None:
             for node in range(len(self.lab.nodes())):
@@ -270,8 +284,10 @@ def _cell(result: dict[str, Any] | None) -> str:
 
 
 def _print_table(rows: list[dict[str, Any]]) -> None:
-    print_columns([["Median (range), ratio to rxe", "Unit", *CARDS]] + [
-        [row["name"], row["unit"], *(_cell(row.get(card)) for card in CARDS)]
+    columns = [name for name in (*CARDS, "switch")
+               if any(name in row for row in rows)]
+    print_columns([["Median (range), ratio to rxe", "Unit", *columns]] + [
+        [row["name"], row["unit"], *(_cell(row.get(name)) for name in columns)]
         for row in rows])
 
 
@@ -284,6 +300,7 @@ def bench(build: Path, suite: str, as_json: bool) -> None:
     else:
         measurements.headline()
         measurements.other_setups()
+        measurements.switch()
         measurements.command_times()
     # A failure leaves the logs that its message names.
     shutil.rmtree(measurements.lab.folder)

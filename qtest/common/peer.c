@@ -7,6 +7,7 @@
 #include "qemu/osdep.h"
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
+#include "qapi/error.h"
 #include "qemu/sockets.h"
 #include "common/peer.h"
 
@@ -139,11 +140,20 @@ Peer *peer_new(PeerTransport transport)
     return peer;
 }
 
+Peer *peer_new_for(const char *path)
+{
+    Peer *peer = peer_new(PEER_SHARED_MEMORY);
+
+    peer->path = g_strdup(path);
+    return peer;
+}
+
 void peer_free(Peer *peer)
 {
     wait_remove_party(peer);
     peer_disconnect(peer);
     close(peer->listener);
+    g_free(peer->path);
     g_free(peer);
 }
 
@@ -160,6 +170,9 @@ int peer_dial(const Peer *peer)
     socklen_t length = sizeof(storage);
     int fd;
 
+    if (peer->path) {
+        return unix_connect(peer->path, &error_abort);
+    }
     g_assert_no_errno(getsockname(peer->listener, address, &length));
     fd = qemu_socket(address->sa_family, SOCK_STREAM, 0);
     g_assert_no_errno(connect(fd, address, length));
@@ -214,6 +227,11 @@ void peer_write_frame(Peer *peer, WireHeader header, const void *body, int fd)
     g_byte_array_append(frame, (uint8_t *)&header, sizeof(header));
     g_byte_array_append(frame, body, body ? header.length : 0);
     peer_write(peer, frame->data, frame->len, fd);
+}
+
+void peer_flush(Peer *peer)
+{
+    pump(peer, 0);
 }
 
 void peer_poll(Peer *peer)

@@ -28,12 +28,15 @@ typedef struct Peer {
     bool deaf;          /* it does not read its socket */
     size_t write_limit; /* unless 0, the most that it writes in one go */
 
+    char *path;         /* of a socket to dial, or else */
     int listener;       /* QEMU accepts on this */
     int socket;         /* -1 while disconnected */
     bool offered;
 } Peer;
 
 Peer *peer_new(PeerTransport transport);
+/* One that dials a socket of the switch's. */
+Peer *peer_new_for(const char *path);
 void peer_free(Peer *peer);
 
 /* QEMU's option for a chardev "cable" that this peer can connect to. */
@@ -51,6 +54,9 @@ void peer_disconnect(Peer *peer);
 /* Writes past the cable's own framing, with a descriptor unless it is -1. */
 void peer_write(Peer *peer, const void *bytes, size_t length, int fd);
 void peer_write_frame(Peer *peer, WireHeader header, const void *body, int fd);
+
+/* Tells the far end of what was done to the cable directly. */
+void peer_flush(Peer *peer);
 
 /* Looks for a partner, and accepts the one that it finds. */
 void peer_poll(Peer *peer);
