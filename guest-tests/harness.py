@@ -98,7 +98,8 @@ class Lab:
     def install(self, node: str, program: Path) -> None:
         """Copy a program of the host's into the node's PATH."""
         with (open(program, "rb") as content,
-              self.start("exec", node, "--", "install", "/dev/stdin",
+              self.start("exec", node, "--", "sh", "-ec",
+                         'install /dev/stdin "$0.$$"; mv "$0.$$" "$0"',
                          f"/usr/local/bin/{program.name}",
                          stdin=content) as process):
             output_of(finish(process))

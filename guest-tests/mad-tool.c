@@ -19,8 +19,6 @@ enum {
     POLL_US = 50000,
     SAMPLE_DONE = 0,
     SAMPLED_COUNTERS = 4,   /* data and packets, each way */
-    /* Linux pads PortSamplesControl before its OptionMask. */
-    LINUX_PADDING = 4,
     EVERY_COUNTER = 0xffff,
 };
 
@@ -29,7 +27,12 @@ static ib_portid_t peer;
 
 static unsigned number(const char *text)
 {
-    return strtoul(text, NULL, 0);
+    int value;
+
+    if (sscanf(text, "%i", &value) != 1) {
+        errx(EXIT_FAILURE, "%s is not a number", text);
+    }
+    return value;
 }
 
 /* Reads a subnet attribute, changes bytes as OFFSET=VALUE says, and sets it. */
@@ -41,10 +44,10 @@ static void set_attribute(unsigned attribute, char **changes)
         errx(EXIT_FAILURE, "the Get failed");
     }
     for (; *changes; changes++) {
-        char *equals;
-        size_t offset = strtoul(*changes, &equals, 0);
+        char *equals = strchr(*changes, '=');
+        size_t offset = number(*changes);
 
-        if (offset >= sizeof(data) || *equals != '=') {
+        if (offset >= sizeof(data) || !equals) {
             errx(EXIT_FAILURE, "%s is not OFFSET=VALUE", *changes);
         }
         data[offset] = number(equals + 1);
@@ -58,11 +61,12 @@ static void query(unsigned attribute, uint8_t data[IB_PC_DATA_SZ])
 {
     memset(data, 0, IB_PC_DATA_SZ);
     if (!pma_query_via(data, &peer, PORT, 0, attribute, port)) {
-        errx(EXIT_FAILURE, "no answer for attribute %#x", attribute);
+        errx(EXIT_FAILURE, "no answer for attribute 0x%x", attribute);
     }
 }
 
-static void start_sample(unsigned tag)
+/* Linux has 4 bytes of @padding before the OptionMask; the standard, none. */
+static void start_sample(unsigned tag, unsigned padding)
 {
     uint8_t data[IB_PC_DATA_SZ] = {};
     ib_rpc_t rpc = {
@@ -72,17 +76,17 @@ static void start_sample(unsigned tag)
     };
 
     mad_set_field(data, 0, IB_PSC_PORT_SELECT_F, PORT);
-    mad_set_field(data, LINUX_PADDING, IB_PSC_SAMPLE_START_F, POLL_US);
-    mad_set_field(data, LINUX_PADDING, IB_PSC_SAMPLE_INTVL_F, SAMPLE_US);
-    mad_set_field(data, LINUX_PADDING, IB_PSC_TAG_F, tag);
+    mad_set_field(data, padding, IB_PSC_SAMPLE_START_F, POLL_US);
+    mad_set_field(data, padding, IB_PSC_SAMPLE_INTVL_F, SAMPLE_US);
+    mad_set_field(data, padding, IB_PSC_TAG_F, tag);
     for (unsigned i = 0; i < SAMPLED_COUNTERS; i++) {
-        mad_set_field(data, LINUX_PADDING, IB_PSC_COUNTER_SEL0_F + i, i + 1);
+        mad_set_field(data, padding, IB_PSC_COUNTER_SEL0_F + i, i + 1);
     }
     if (!mad_rpc(port, &rpc, &peer, data, data)) {
         errx(EXIT_FAILURE, "the Set failed");
     }
     printf("started: tag %u status %u\n",
-           mad_get_field(data, LINUX_PADDING, IB_PSC_TAG_F),
+           mad_get_field(data, padding, IB_PSC_TAG_F),
            mad_get_field(data, 0, IB_PSC_SAMPLE_STATUS_F));
 }
 
@@ -112,7 +116,7 @@ static void await_result(const char *name, unsigned attribute, size_t width)
     printf("\n");
 }
 
-static void sample(unsigned tag)
+static void sample(unsigned tag, unsigned padding)
 {
     uint8_t data[IB_MAD_SIZE] = {};
 
@@ -120,7 +124,7 @@ static void sample(unsigned tag)
                                IB_GSI_PORT_COUNTERS, port)) {
         errx(EXIT_FAILURE, "the reset failed");
     }
-    start_sample(tag);
+    start_sample(tag, padding);
     await_result("result", IB_GSI_PORT_SAMPLES_RESULT, sizeof(uint32_t));
     await_result("extended", SAMPLES_RESULT_EXTENDED, sizeof(uint64_t));
     query(IB_GSI_PORT_COUNTERS, data);
@@ -138,12 +142,12 @@ int main(int argc, char **argv)
     if (argc >= 4 && !strcmp(argv[1], "set")) {
         str2drpath(&peer.drpath, argv[2], 0, 0);
         set_attribute(number(argv[3]), argv + 4);
-    } else if (argc == 4 && !strcmp(argv[1], "sample")) {
+    } else if (argc == 5 && !strcmp(argv[1], "sample")) {
         ib_portid_set(&peer, number(argv[2]), 1, IB_DEFAULT_QP1_QKEY);
-        sample(number(argv[3]));
+        sample(number(argv[3]), number(argv[4]));
     } else {
         errx(EXIT_FAILURE, "usage: set PATH ATTRIBUTE [OFFSET=VALUE...] | "
-             "sample LID TAG");
+             "sample LID TAG PADDING");
     }
     return EXIT_SUCCESS;
 }

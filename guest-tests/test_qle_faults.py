@@ -68,7 +68,8 @@ def test_the_cable_is_pulled(hurt_lab):
 
 
 def test_a_parity_error_on_receive_is_fatal(hurt_lab):
-    hurt_lab.inject("n1", "error-bit register=HW_ERR_STATUS bit=RXE_MEM_PARITY")
+    hurt_lab.inject("n1",
+                    "error-bit register=HW_ERR_STATUS bit=RXE_MEM_PARITY")
     await_message(hurt_lab, "Fatal Hardware Error, no longer usable")
     wait_until(lambda: hurt_lab.states()[0] == "Down", "the peer is down")
     hurt_lab.check("restart", "n1")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from counters import statistics, sysfs_counters
 from harness import wait_until
-from infiniband import ON_THE_QLE7140, SYSFS, peer_lid
+from infiniband import NO_GUESSING, ON_THE_QLE7140, peer_lid
 from logs import assert_quiet, await_message
 from traffic import assert_data_flows, await_verifier, start_verifier
 
@@ -48,7 +48,6 @@ def test_two_queues_a_small_mtu_and_a_capture(new_lab, tmp_path):
         assert "active_mtu:\t\t2048" in lab.exec("n1", "ibv_devinfo")
         for query in ("CP", "CI", "CS", "CT"):
             lab.exec("n0", "ibccquery", query, peer_lid(lab))
-        lab.sh("n1", f"cat {SYSFS}/ports/1/CCMgtA/* >/dev/null || true")
         assert_quiet(lab)
         lab.qmp("n0", "stop")
         card = json.loads(lab.check("inspect", "n0", "--json"))
@@ -56,8 +55,8 @@ def test_two_queues_a_small_mtu_and_a_capture(new_lab, tmp_path):
     assert len(card["receive-contexts"]) == 2
 
     rows = [line.split("\t") for line in subprocess.check_output(
-        ["tshark", "-n", "-r", capture, "-Tfields", "-eerf.flags.cap",
-         "-e_ws.malformed", "-einfiniband.bth.opcode",
+        ["tshark", "-n", "-r", capture, NO_GUESSING, "-Tfields",
+         "-eerf.flags.cap", "-e_ws.malformed", "-einfiniband.bth.opcode",
          "-einfiniband.mad.mgmtclass"], text=True, timeout=120).splitlines()]
     directions, malformed, opcodes, classes = map(Counter, zip(*rows))
     assert set(malformed) == {""}

@@ -132,7 +132,7 @@ def test_real_errors_are_counted(agent):
 def test_samples_have_a_tag_and_a_status_but_no_counts(agent):
     """qib_portcntr_6120() returns 0 for them, whatever the chip counted."""
     *sample, meanwhile = mad_tool(agent.lab, "sample", agent.lid,
-                                  "77").splitlines()
+                                  "77", "4").splitlines()
     assert sample == ["started: tag 77 status 1",
                       "result: tag 77 counts 0 0 0 0",
                       "extended: tag 77 counts 0 0 0 0"]

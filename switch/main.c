@@ -15,6 +15,7 @@
 
 #define GUID_PREFIX 0x0011750102000000ull
 #define GUID_SERIAL_BITS 24
+#define REBOOT_MS 8000
 
 static char *fabric_name, *topology, *guid_text, *capture, *fault;
 static char **listens, **connects, **folders;
@@ -139,12 +140,38 @@ static void lay_cables(Fabric *fabric)
             plug_listen(port, path, &error_fatal);
         }
     }
+}
+
+static gboolean train_links(void *opaque)
+{
+    Fabric *fabric = opaque;
+
+    fabric->is_rebooting = false;
     for (unsigned i = 0; i < fabric->switches->len; i++) {
         Switch *sw = fabric->switches->pdata[i];
 
         for (unsigned port = 1; port <= sw->port_count; port++) {
             port_update_link(&sw->ports[port]);
         }
+    }
+    for (unsigned i = 0; i < fabric->plugs->len; i++) {
+        scheduler_wake(fabric->plugs->pdata[i]);
+    }
+    return G_SOURCE_REMOVE;
+}
+
+/*
+ * opa-fm trusts that a switch still has its tables unless a sweep has found
+ * it gone, which takes seconds. So one that follows another is slow to link.
+ */
+static void boot(Fabric *fabric)
+{
+    fabric->is_rebooting = fabric->kind == WIRE_FABRIC_OMNI_PATH &&
+                           g_file_test(CONTROL_SOCKET, G_FILE_TEST_EXISTS);
+    if (fabric->is_rebooting) {
+        g_timeout_add(REBOOT_MS, train_links, fabric);
+    } else {
+        train_links(fabric);
     }
 }
 
@@ -218,6 +245,7 @@ int main(int argc, char **argv)
     hfi_capture_open(&fabric.capture, &error_fatal);
     enter_folder();
     lay_cables(&fabric);
+    boot(&fabric);
     control_listen(&fabric, &error_fatal);
 
     puts("ready");

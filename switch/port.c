@@ -76,7 +76,7 @@ static void set_link(Port *port, bool is_up)
 
 static bool may_train(const Port *port)
 {
-    return !port->disabled && !port->pulled;
+    return !port->disabled && !port->pulled && !port->sw->fabric->is_rebooting;
 }
 
 /* Returns the name of what already has the GUID of this plug's peer. */

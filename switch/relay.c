@@ -151,7 +151,7 @@ static uint64_t look_up(const Switch *sw, const Transit *transit)
     }
     port = header->dlid < sw->unicast->len && header->dlid <= sw->top_lid ?
            sw->unicast->data[header->dlid] : NO_ROUTE;
-    return port <= sw->port_count ? BIT_ULL(port) : 0;
+    return port <= MIN(sw->port_count, MAX_PORTS) ? BIT_ULL(port) : 0;
 }
 
 static void cross(Walk *walk, Switch *sw, Port *ingress, const Transit *transit)

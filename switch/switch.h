@@ -134,6 +134,7 @@ struct Fabric {
     GPtrArray *host_ports;  /* where a plug may go, in order */
     GPtrArray *plugs;
     bool marks_fecn;
+    bool is_rebooting;
     HfiCapture capture;
     uint64_t walks;
 };

@@ -12,7 +12,7 @@ from .config import SM_NODE, Config
 from .report import LabError, say
 from .state import GDB_SOCKET, Node
 
-# Several times what each takes for two nodes on a busy two-core host, in seconds
+# Several times what each takes for two nodes on two busy cores, in seconds
 BOOT_TIMEOUT = 120
 STEP_TIMEOUT = 60
 

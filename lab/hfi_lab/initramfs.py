@@ -51,7 +51,7 @@ def _data_files(parts: Parts, config: Config, node: Node) -> dict[str, bytes]:
         "overlay/etc/hostname": f"{node.name}\n".encode(),
         "overlay/etc/hosts": hosts.encode(),
         "overlay/etc/resolv.conf": b"",
-        "overlay/etc/opa-fm/lab.xml": sm_config(parts.image),
+        "overlay/etc/opa-fm/lab.xml": sm_config(parts.image, config.switch),
         "overlay/root/.openmpi/mca-params.conf":
             (GUEST_SOURCES / "mca-params.conf").read_bytes(),
     }

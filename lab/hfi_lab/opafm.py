@@ -21,14 +21,14 @@ SETTINGS = {
     "Sm/PsThreads": "1",
     # People bounce a lab's links on purpose.
     "Sm/LongTermPortQuarantine/Enable": "0",
-    # The PM would poll, and now and then clear, the ports' counters.
-    "Pm/Start": "0",
 }
 
 
-def sm_config(image: Path) -> bytes:
+def sm_config(image: Path, has_switch: bool) -> bytes:
     config = ElementTree.fromstring(read_file(image, "etc/opa-fm/opafm.xml"))
-    for path, value in SETTINGS.items():
+    # The PM polls, and now and then clears, the ports' counters; but a
+    # cluster's reports need it.
+    for path, value in {**SETTINGS, "Pm/Start": f"{has_switch:d}"}.items():
         element = config
         for tag in ("Common", *path.split("/")):
             child = element.find(tag)

@@ -65,7 +65,8 @@ static void measure(unsigned hosts)
     printf("Switch, %u ports, 4 KiB\tMiB/s\t%f\n", hosts,
            circulate(rig, hosts, 4 * KiB) * 4 * KiB / MiB);
     printf("Switch, %u ports, memory\tMiB a port\t%f\n", hosts,
-           switch_figure(rig, "status", "VmRSS:") / KiB / hosts);
+           (switch_figure(rig, "status", "RssAnon:") +
+            switch_figure(rig, "status", "RssShmem:")) / KiB / hosts);
     rig_stop(rig);
 
     rig = rig_start_active(hosts, "");

@@ -234,8 +234,18 @@ static void set_field(Rig *rig, const uint8_t *path, unsigned attribute,
                             data), ==, 0);
 }
 
+static bool is_down(Rig *rig, const uint8_t *path, unsigned port)
+{
+    uint8_t data[IB_SMP_DATA_SIZE] = {};
+
+    rig_smp(rig, path, IB_MAD_METHOD_GET, IB_ATTR_PORT_INFO, port, data);
+    return mad_get_field(data, 0, IB_PORT_STATE_F) == STATE_DOWN;
+}
+
 void rig_activate(Rig *rig, const uint8_t *path, unsigned port)
 {
+    /* A host can see the link up before the switch does. */
+    WAIT_FOR(!is_down(rig, path, port));
     for (unsigned state = STATE_ARMED; state <= STATE_ACTIVE; state++) {
         set_field(rig, path, IB_ATTR_PORT_INFO, port,
                   (uint8_t[IB_SMP_DATA_SIZE]) {}, IB_PORT_STATE_F, state);

@@ -11,7 +11,8 @@
 #include <infiniband/mad.h>
 #include "common/peer.h"
 
-enum { RIG_HOSTS = 48, SWITCH_LID = 60, STATE_ARMED = 3, STATE_ACTIVE };
+enum { RIG_HOSTS = 48, SWITCH_LID = 60 };
+enum { STATE_DOWN = 1, STATE_INIT, STATE_ARMED, STATE_ACTIVE };
 
 typedef struct Rig {
     char *folder;

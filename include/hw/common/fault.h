@@ -150,15 +150,18 @@ void hfi_fault_lose_interrupts(const HfiFault *fault);
 
 #define HFI_CONTEXT_KEY(contexts) HFI_NUMBER_KEY("context", (contexts) - 1, "0")
 
-#define HFI_QUEUE_FAULTS(contexts, flag_names) \
+#define HFI_RHF_ERROR_FAULT(contexts, flag_names) \
     { "rhf-error", "Header queue entries have an error flag", \
       hfi_fault_flag_entries, \
       { HFI_CONTEXT_KEY(contexts), HFI_CHOICE_KEY("flag", flag_names, "icrc"), \
-        HFI_COUNT_KEY } }, \
+        HFI_COUNT_KEY } }
+#define HFI_RX_STALL_FAULT(contexts) \
     { "rx-stall", "A header queue acts as if it were full", \
-      hfi_fault_stall_queue, { HFI_CONTEXT_KEY(contexts) }, .arg = true }, \
+      hfi_fault_stall_queue, { HFI_CONTEXT_KEY(contexts) }, .arg = true }
+#define HFI_RX_RESUME_FAULT(contexts) \
     { "rx-resume", "It takes packets again", hfi_fault_stall_queue, \
-      { HFI_CONTEXT_KEY(contexts) } }, \
+      { HFI_CONTEXT_KEY(contexts) } }
+#define HFI_RX_OVERFLOW_FAULT(contexts) \
     { "rx-overflow", "A header queue overflows, even if it would hold", \
       hfi_fault_overflow_queue, { HFI_CONTEXT_KEY(contexts), HFI_COUNT_KEY } }
 
