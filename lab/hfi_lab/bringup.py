@@ -4,7 +4,8 @@
 
 import os
 import time
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from queue import SimpleQueue
+from threading import Thread
 
 from .capture import capture
 from .cards import CARDS
@@ -73,14 +74,18 @@ class BringUp:
         """Run a command on all the nodes at once; fail with the first."""
         self.say(doing)
         timeout *= max(1, self.config.node_count / 2)
-        pool = ThreadPoolExecutor(len(nodes))
-        try:
-            for done in as_completed(
-                    [pool.submit(capture, node, *argv, timeout=timeout)
-                     for node in nodes]):
-                done.result()
-        except LabError as error:
-            raise LabError(f"while {doing}, {error}") from None
-        finally:
-            # What still runs ends when the caller stops the nodes.
-            pool.shutdown(wait=False)
+        failures: SimpleQueue[Exception | None] = SimpleQueue()
+
+        def run(node: Node) -> None:
+            try:
+                capture(node, *argv, timeout=timeout)
+                failures.put(None)
+            except Exception as error:
+                failures.put(error)
+
+        # Daemons, so that a failure or Ctrl-C need not wait for the others
+        for node in nodes:
+            Thread(target=run, args=(node,), daemon=True).start()
+        for _ in nodes:
+            if failure := failures.get():
+                raise LabError(f"while {doing}, {failure}")
