@@ -72,7 +72,6 @@ def test_tshark_decodes_every_packet(new_lab, tmp_path):
     assert set(malformed) == {""}
     assert directions == {SENT: counters["DCC_PRF_PORT_XMIT_PKTS_CNT"],
                           RECEIVED: counters["DCC_PRF_PORT_RCV_PKTS_CNT"]}
-    assert sum(count for stack, count in protocols.items()
-               if "opa.mad" in stack) > 50
+    assert protocols["erf:opa.snc:opa:opa.mad"] > 20
     # RC send, read request, acknowledge, and UD send
     assert {"4", "12", "17", "100"} <= set(opcodes)

@@ -22,7 +22,7 @@ def assert_up_fails(lab, message, *options):
 
 
 @pytest.mark.parametrize("options, message", [
-    ("--card mlx5", "choose from hfi1, rxe"),
+    ("--card mlx5", "choose from hfi1, qle7140, rxe"),
     ("--kernel 5.4", "nor a built kernel tree"),
     ("--share /no/such/folder", "no such folder"),
     ("--modparam krcvqs", "takes KEY=VALUE"),

@@ -131,6 +131,7 @@ static void test_credit_interrupt(Hfi1 *hfi)
     pio_write_block(&sc, 0, hfi1_pbc(packet), packet, 1);
     hfi1_expect_interrupt(hfi, source);
     assert_field(*sc.credit, CREDIT, COUNTER, DEPTH + 2);
+    sc.filled += pio_blocks(packet);
 
     /* While nothing can leave, it sleeps and does not spin. */
     hfi1_inject(hfi, "egress-hold");

@@ -38,7 +38,7 @@ Peer *rig_connect(Rig *rig, unsigned host);
 Peer *rig_link(Rig *rig, unsigned host);
 
 /* The rest is for InfiniBand. A path is the ports after the first switch. */
-#define PATH(...) ((const uint8_t[]) { __VA_ARGS__ __VA_OPT__(,) 0 })
+#define PATH(...) ((const uint8_t[IB_SUBNET_PATH_HOPS_MAX]) { __VA_ARGS__ })
 
 /* Sends a MAD, and unless @answer is NULL waits for one. */
 void rig_exchange(Rig *rig, unsigned dlid, const uint8_t *mad, size_t length,
