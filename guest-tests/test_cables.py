@@ -20,7 +20,8 @@ def test_the_default_cable_is_shared_memory(any_lab):
 
 
 @pytest.mark.parametrize("options, address", [
-    ("--cable tcp", "tcp:127.0.0.1:"), ("--device-opt shm=off", "unix:")],
+    ("--cable tcp", "tcp:127.0.0.1:"),
+    pytest.param("--device-opt shm=off", "unix:", marks=pytest.mark.slow)],
     ids=["tcp", "unix"])
 def test_stream(new_lab, options, address):
     with new_lab.up(*options.split()) as lab:

@@ -13,7 +13,7 @@ from logs import await_message
 from traffic import assert_data_flows, verify
 
 CONTROL_CONTEXT_INTERRUPT = "source=256"
-IPOIB_INTERRUPT = "source=258"
+IPOIB_INTERRUPT = "source=259"
 ON_IDLE_MESSAGE = "on=write:DC_DC8051_CFG_HOST_CMD_0 match=0x400 mask=0xff00"
 BOUNCE = "link-bounce"
 
@@ -21,6 +21,11 @@ BOUNCE = "link-bounce"
 def inject(lab, *faults):
     for fault in faults:
         lab.check("fault", "n1", *fault.split())
+
+
+def on_the_data_queues(fault):
+    """Which of the two a transfer takes depends on its QP's number."""
+    return [f"{fault} context={context}" for context in (1, 2)]
 
 
 def assert_recovers(lab):
@@ -97,14 +102,16 @@ def test_the_cable_is_pulled(hurt_lab):
     assert_recovers(hurt_lab)
 
 
-@pytest.mark.parametrize("fault, message", [
-    ("dma-fail direction=read", r"SDMA \(\d+\) engine error"),
-    ("freeze on=send match=0x07 nth=50", "PIO Error"),
-    ("rhf-error context=1 flag=ecc count=3", r"context 1: rhf .* ecc"),
-    ("rhf-error context=1 flag=unknown-type", "Invalid packet type 6")])
-def test_in_the_middle_of_a_transfer(hurt_lab, fault, message):
-    inject(hurt_lab, fault)
+@pytest.mark.parametrize("faults, message", [
+    (["dma-fail direction=read"], r"SDMA \(\d+\) engine error"),
+    (["freeze on=send match=0x07 nth=50"], "PIO Error"),
+    (on_the_data_queues("rhf-error flag=ecc count=3"), r"rhf .* ecc"),
+    (on_the_data_queues("rhf-error flag=unknown-type"), "packet type 6")],
+    ids=["dma", "freeze", "ecc", "type"])
+def test_in_the_middle_of_a_transfer(hurt_lab, faults, message):
+    inject(hurt_lab, *faults)
     verify(hurt_lab, "rc-write", 200, 65536, options="-l17")
+    inject(hurt_lab, "clear")
     await_message(hurt_lab, message)
 
 
@@ -155,16 +162,18 @@ def test_silent_until_it_ends(hurt_lab, start, end):
 
 
 def test_a_queue_overflows(hurt_lab):
-    with hw_counting(hurt_lab, "n1", "RcvHdrOvr1") as counted:
-        inject(hurt_lab, "rx-overflow context=1 count=3")
+    with hw_counting(hurt_lab, "n1", "RcvHdrOvr1", "RcvHdrOvr2") as counted:
+        inject(hurt_lab, *on_the_data_queues("rx-overflow count=3"))
         verify(hurt_lab, "rc-write", 100, 65536, "n0", "n1", "-l17")
-    assert counted["RcvHdrOvr1"] == 3
+    inject(hurt_lab, "clear")
+    assert max(counted.values()) == 3
 
 
 def test_entries_of_the_error_type_are_dropped(hurt_lab):
     with hw_counting(hurt_lab, "n0", "RcResend") as counted:
-        inject(hurt_lab, "rhf-error context=1 flag=error-type count=3")
+        inject(hurt_lab, *on_the_data_queues("rhf-error flag=error-type"))
         verify(hurt_lab, "rc-write", 100, 65536, "n0", "n1", "-l17")
+    inject(hurt_lab, "clear")
     assert counted["RcResend"]
 
 
@@ -216,6 +225,7 @@ def test_refused_firmware_fails_the_probe(hurt_lab):
     assert_recovers(hurt_lab)
 
 
+@pytest.mark.slow
 def test_overheating_keeps_the_link_down(hurt_lab):
     inject(hurt_lab, "overheat")
     await_message(hurt_lab, "Critical temperature reached")

@@ -61,10 +61,11 @@ def test_clearing_the_counters(any_lab):
 
 def test_a_capability_for_user_space_can_be_changed(any_lab):
     path, user_flag = f"{PARAMETERS}/cap_mask", 1 << 24 + 2     # SDMA_AHG
+    shown_only = 0xa << 24      # The kernel's own SDMA and EXTENDED_PSN
     before = int(any_lab.exec("n1", "cat", path), 16)
     for value in (before ^ user_flag, before):
-        assert int(any_lab.sh("n1", f"echo {value} >{path}; cat {path}"),
-                   16) == value
+        any_lab.sh("n1", f"echo {value & ~shown_only} >{path}")
+        assert int(any_lab.exec("n1", "cat", path), 16) == value
 
 
 def test_beacon(any_lab):

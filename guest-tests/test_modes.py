@@ -136,6 +136,7 @@ def test_internal_loopback(spare_lab, mode):
     assert not far["header-entries"]
 
 
+@pytest.mark.slow
 def test_loopback_cable(new_lab):
     with new_lab.up("--no-sm", "--modparam", "loopback=3", "--device-opt",
                     "chardev=", "--device-opt", "peer=hfi0") as lab:
@@ -145,6 +146,7 @@ def test_loopback_cable(new_lab):
         assert_quiet(lab)
 
 
+@pytest.mark.slow
 def test_a0_at_gen2_with_optics_four_cpus_and_an_iommu(new_lab):
     qemu_args = ["-smp", "4", "-device", "intel-iommu"]
     with new_lab.up("--device-opt=stepping=A0", "--device-opt=pcie-speed=5",

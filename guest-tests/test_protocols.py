@@ -7,6 +7,7 @@
 
 from contextlib import contextmanager
 
+import pytest
 from counters import counting, opcodes_received, statistics
 from driver import reload_everywhere, sm_setting, wait_for_ipoib
 from harness import NODES, finish, output_of
@@ -46,6 +47,7 @@ def test_ipoib_accelerated_datagrams(any_lab):
     assert receiver[AIP_RULE] >= SIZE // 2044
 
 
+@pytest.mark.slow
 def test_ipoib_large_mtu_and_connected_mode(spare_lab):
     with sm_setting(spare_lab, "s|<MTU>2048<|<MTU>10240<|"):
         reload_everywhere(spare_lab)
@@ -100,6 +102,7 @@ def test_nvme_over_rdma(any_lab):
         rmdir ports/1 subsystems/lab/namespaces/1 subsystems/lab""")
 
 
+@pytest.mark.slow
 def test_nfs_over_rdma(any_lab):
     any_lab.sh("n0", """
         modprobe -a nfsd rpcrdma

@@ -39,6 +39,7 @@ def reload_driver(lab, node):
 @pytest.mark.parametrize("disturb", [reload_driver, bounce])
 @pytest.mark.parametrize("cycles",
                          [2, pytest.param(10, marks=pytest.mark.slow)])
+@pytest.mark.lengthy
 def test_time_after_time(lab, disturb, cycles):
     for cycle in range(cycles):
         disturb(lab, NODES[cycle % 2])
@@ -58,9 +59,11 @@ def kill_and_restart(lab, victim):
     assert_data_flows(lab)
 
 
+@pytest.mark.lengthy
 def test_the_cables_client_is_killed_and_returns(lab):
     kill_and_restart(lab, 1)
 
 
+@pytest.mark.lengthy
 def test_the_cables_server_is_killed_and_returns(lab):
     kill_and_restart(lab, 0)

@@ -5,6 +5,7 @@
 import os
 from pathlib import Path
 
+import pytest
 from counters import statistics
 from harness import NODES, output_of, wait_until
 from logs import assert_quiet
@@ -82,6 +83,7 @@ def on_both_stopped(lab, command):
             assert monitor(lab, node, line) == ""
 
 
+@pytest.mark.slow
 def test_savevm_and_loadvm_in_mid_traffic(any_lab):
     for node in NODES:
         add_disk_for_snapshots(any_lab, node)
@@ -108,6 +110,7 @@ def test_migration_during_an_rc_transfer(any_lab):
     assert peer["link-ups"] == 0
 
 
+@pytest.mark.slow
 def test_up_resumes_only_a_sound_snapshot_of_the_same_lab(new_lab, tmp_path):
     # A cache of the test's own, which borrows the image and the kernels
     shared = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")

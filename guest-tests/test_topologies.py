@@ -59,6 +59,7 @@ def tree(branches, leaves):
     return cables
 
 
+@pytest.mark.slow
 def test_opensm_routes_226_switches(new_lab, tmp_path):
     cables = tree(15, 14)
     lines = {name: [f'Switch 16 "{name}"'] for cable in cables
@@ -94,6 +95,7 @@ def test_opensm_routes_226_switches(new_lab, tmp_path):
     assert rows["\t100"] > 226 and rows["\t12"] >= 100
 
 
+@pytest.mark.slow
 def test_a_fabric_over_two_hosts(new_lab, tmp_path):
     """Each host is a network namespace with a switch and a guest."""
     with new_lab.up("--switch") as lab:
