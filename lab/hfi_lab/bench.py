@@ -33,6 +33,8 @@ IDLE_SECONDS = 10
 BULK = 65536
 SWEEP_SIZES = (2, 64, 256, 512, 4096, 16384, BULK, MIB, 8 * MIB)
 SWEEP_QPS = (4, 16, 64)
+# Over all QPs: with that many on each, Soft-RoCE runs out of memory.
+SWEEP_DEPTH = 128
 SOAK_MINUTES = 10
 SOAK_TRAFFIC = (("ib_write_bw", BULK), ("ib_send_bw", 64))
 
@@ -262,7 +264,8 @@ class Bench:
                     cases = [(size, 1) for size in SWEEP_SIZES] + [
                         (BULK, count) for count in SWEEP_QPS]
                     for size, qps in cases:
-                        row = self.stream("ib_write_bw", size, f"--qp={qps}")
+                        row = self.stream("ib_write_bw", size, f"--qp={qps}",
+                                          f"--tx-depth={SWEEP_DEPTH // qps}")
                         self.add(f"{kernel} {config.cable}, {_size(size)}, "
                                  f"{qps} QP", "MiB/s",
                                  row[workloads.MIB_PER_SECOND])
