@@ -103,3 +103,14 @@ def test_reset_and_unload(new_lab):
         assert lab.card_property("n0", "inspect")["link"][
             "physical"] == "disabled"
         assert lab.log("n0", "qemu.log") == ""
+
+
+@ON_THE_QLE7140
+def test_debugfs_counts_what_arrived(any_lab):
+    any_lab.exec("n0", "ping", "-c1", "n1")
+    ud_send, heading, gsi = any_lab.sh("n1", """
+        cd /sys/kernel/debug/ib_qib/qib0
+        grep ^64 opcode_stats; cat ctx_stats; grep 'QP1 ' qp_stats
+        """).splitlines()
+    assert int(ud_send.split()[1].split("/")[0]) > 0
+    assert heading == "Ctx:npkts" and " QP1 GSI " in gsi

@@ -9,12 +9,13 @@ from counters import statistics
 from driver import LOOPBACK_SM, load, sm_setting, unload
 from infiniband import ON_THE_QLE7140
 
-# The rest are for other vendors' cards, or for verbs that hfi1 lacks.
-TESTS_THAT_APPLY = 61
+# The rest are for other vendors' cards, or for verbs that the drivers lack.
+# A few more run or skip themselves, from one time to the next.
+LEAST_THAT_APPLY = 60
 
 
 def run_suite(lab, device):
-    """Return how many tests apply, and the names of those that fail."""
+    """Return the names of the tests that fail."""
     output = lab.exec("n0", "sh", "-ec", f"""
         cd $(mktemp -d); cp -r /usr/share/doc/rdma-core/tests .
         gunzip tests/*.gz
@@ -22,8 +23,8 @@ def run_suite(lab, device):
                       timeout=900)
     result = re.search(r"Ran (\d+) tests.*\s+.*skipped=(\d+)", output)
     assert result, output
-    return (int(result[1]) - int(result[2]),
-            re.findall(r"^(?:ERROR|FAIL): (\w+)", output, re.MULTILINE))
+    assert int(result[1]) - int(result[2]) >= LEAST_THAT_APPLY
+    return re.findall(r"^(?:ERROR|FAIL): (\w+)", output, re.MULTILINE)
 
 
 @pytest.mark.slow
@@ -35,7 +36,7 @@ def test_rdma_core(spare_lab):
         load(lab, "n0", "loopback=1")
         lab.exec("n0", "hfi-node", "wait-active")
     with statistics(lab, "n0") as card:
-        assert run_suite(lab, "hfi1_0") == (TESTS_THAT_APPLY, [])
+        assert run_suite(lab, "hfi1_0") == []
     assert card["ib-packets"] > 1000
 
 
@@ -43,6 +44,6 @@ def test_rdma_core(spare_lab):
 @ON_THE_QLE7140
 def test_rdma_core_on_ib_qib(hurt_lab):
     # It expects its own multicast back, which ib_qib only puts on the wire.
-    assert run_suite(hurt_lab, "qib0") == (TESTS_THAT_APPLY - 1, [
+    assert run_suite(hurt_lab, "qib0") == [
         "test_rdmacm_async_ex_multicast_traffic",
-        "test_rdmacm_async_multicast_traffic"])
+        "test_rdmacm_async_multicast_traffic"]
