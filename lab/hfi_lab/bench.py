@@ -264,11 +264,19 @@ class Bench:
                     cases = [(size, 1) for size in SWEEP_SIZES] + [
                         (BULK, count) for count in SWEEP_QPS]
                     for size, qps in cases:
-                        row = self.stream("ib_write_bw", size, f"--qp={qps}",
-                                          f"--tx-depth={SWEEP_DEPTH // qps}")
-                        self.add(f"{kernel} {config.cable}, {_size(size)}, "
-                                 f"{qps} QP", "MiB/s",
-                                 row[workloads.MIB_PER_SECOND])
+                        self.sweep_point(f"{kernel} {config.cable}", size, qps)
+
+    def sweep_point(self, label: str, size: int, qps: int) -> None:
+        name = f"{label}, {_size(size)}, {qps} QP"
+        try:
+            row = self.stream("ib_write_bw", size, f"--qp={qps}",
+                              f"--tx-depth={SWEEP_DEPTH // qps}")
+            self.add(name, "MiB/s", row[workloads.MIB_PER_SECOND])
+        except LabError as error:
+            # Linux 6.1's gives up with many QPs.
+            if self.card != "rxe":
+                raise
+            say(f"Soft-RoCE has no figure for {name}: {error}")
 
 
 def _number(value: float) -> str:
