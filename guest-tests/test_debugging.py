@@ -74,4 +74,4 @@ def test_tshark_decodes_every_packet(new_lab, tmp_path):
                           RECEIVED: counters["DCC_PRF_PORT_RCV_PKTS_CNT"]}
     assert protocols["erf:opa.snc:opa:opa.mad"] > 20
     # RC send, read request, acknowledge, and UD send
-    assert {"4", "12", "17", "100"} <= set(opcodes)
+    assert {"0x04", "0x0c", "0x11", "0x64"} <= set(opcodes)
