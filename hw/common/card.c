@@ -40,7 +40,6 @@ static bool drain_lane(HfiCard *card, unsigned lane, HfiReceiver *receive)
         if (!receive(card, &packet)) {
             return true;
         }
-        hfi_pacer_received(&card->pacer);
         cable_pop(cable, lane, &packet);
     }
     return false;

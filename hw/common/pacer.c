@@ -131,9 +131,10 @@ void hfi_pacer_idle(HfiPacer *pacer, unsigned engine)
     }
 }
 
-void hfi_pacer_received(HfiPacer *pacer)
+void hfi_pacer_received(HfiPacer *pacer, const PacketHeader *header)
 {
-    pacer->reward = 0;
+    /* A slow stream is acknowledged between its messages, too. */
+    pacer->reward = pacer->reward && packet_is_acknowledgement(header->opcode);
     report_idle_engines(pacer);
 }
 

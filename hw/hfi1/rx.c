@@ -75,6 +75,7 @@ static bool receive(HfiCard *card, const RingPacket *packet)
     }
     trace_hfi1_rx_packet(hfi_name(s), header->sc, header->slid, header->opcode,
                          header->qpn, header->psn, header->wire_length);
+    hfi_pacer_received(&card->pacer, header);
     hfi1_count_received(s, header, packet->flags & PACKET_BAD_ICRC);
     if (unlikely(s->card.faults.watches_packets)) {
         hfi_faults_count_packet(&s->card.faults, HFI_ON_RECEIVE, header);

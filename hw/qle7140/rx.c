@@ -174,6 +174,7 @@ static bool receive(HfiCard *card, const RingPacket *packet)
     }
     trace_qle_rx_packet(hfi_name(s), header->sc, header->slid, header->opcode,
                         header->qpn, header->psn, header->wire_length);
+    hfi_pacer_received(&card->pacer, header);
     qle_count_packet(s, A_RX_DATA_PKT_CNT, A_RX_DWORD_CNT, header);
     if (unlikely(card->faults.watches_packets)) {
         hfi_faults_count_packet(&card->faults, HFI_ON_RECEIVE, header);

@@ -53,7 +53,7 @@ typedef enum HfiPacing {
 void hfi_pacer_sent(HfiPacer *pacer, const PacketHeader *header,
                     HfiPacing pacing);
 void hfi_pacer_idle(HfiPacer *pacer, unsigned engine);
-void hfi_pacer_received(HfiPacer *pacer);
+void hfi_pacer_received(HfiPacer *pacer, const PacketHeader *header);
 
 bool hfi_pacer_is_streaming(const HfiPacer *pacer);
 /* Whether the peer can wait to hear of the packets just sent. */
