@@ -35,6 +35,8 @@ SWEEP_SIZES = (2, 64, 256, 512, 4096, 16384, BULK, MIB, 8 * MIB)
 SWEEP_QPS = (4, 16, 64)
 # Over all QPs: with that many on each, Soft-RoCE runs out of memory.
 SWEEP_DEPTH = 128
+# perftest counts nothing until it has posted that many, and they have left.
+SWEEP_BYTES_POSTED = 128 * MIB
 SOAK_MINUTES = 10
 SOAK_TRAFFIC = (("ib_write_bw", BULK), ("ib_send_bw", 64))
 
@@ -207,12 +209,15 @@ class Bench:
                     if run == 0 and config in (HFI1, RXE_BATCHED):
                         self.costs()
 
-    def other_setups(self) -> None:
-        with self.running(replace(HFI1, cable="tcp")):
+    def bulk_writes(self, label: str, config: Config) -> None:
+        with self.running(config):
             for _ in range(RUNS):
-                self.add("ib_write_bw, 64 KiB, TCP cable", "MiB/s",
+                self.add(f"ib_write_bw, 64 KiB, {label}", "MiB/s",
                          self.stream("ib_write_bw",
                                      BULK)[workloads.MIB_PER_SECOND])
+
+    def other_setups(self) -> None:
+        self.bulk_writes("TCP cable", replace(HFI1, cable="tcp"))
         self.rows["ib_write_bw, 64 KiB, TCP cable", "MiB/s"].samples[
             "rxe"] = self.rows["ib_write_bw, 64 KiB", "MiB/s"].samples["rxe"]
         with self.running(HFI1):
@@ -223,11 +228,7 @@ class Bench:
                     self.tcp()
 
     def switch(self) -> None:
-        with self.running(replace(HFI1, switch=True)):
-            for _ in range(RUNS):
-                self.add("ib_write_bw, 64 KiB, through the switch", "MiB/s",
-                         self.stream("ib_write_bw",
-                                     BULK)[workloads.MIB_PER_SECOND])
+        self.bulk_writes("through the switch", replace(HFI1, switch=True))
         self.card = "switch"
         for _ in range(RUNS):
             output = run_tool(self.build / "qtest/switch-bench").decode()
@@ -268,9 +269,10 @@ class Bench:
 
     def sweep_point(self, label: str, size: int, qps: int) -> None:
         name = f"{label}, {_size(size)}, {qps} QP"
+        depth = min(SWEEP_DEPTH // qps, SWEEP_BYTES_POSTED // size)
         try:
             row = self.stream("ib_write_bw", size, f"--qp={qps}",
-                              f"--tx-depth={SWEEP_DEPTH // qps}")
+                              f"--tx-depth={depth}")
             self.add(name, "MiB/s", row[workloads.MIB_PER_SECOND])
         except LabError as error:
             # Linux 6.1's gives up with many QPs.
