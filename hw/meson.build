@@ -36,6 +36,7 @@ model_sources = packet_tools + files(
   'hfi1/interrupts.c',
   'hfi1/link.c',
   'hfi1/pcie.c',
+  'hfi1/pio-window.c',
   'hfi1/pio.c',
   'hfi1/qsfp-module.c',
   'hfi1/qsfp.c',

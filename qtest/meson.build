@@ -55,6 +55,7 @@ qtests = [
   'hfi1/migration',
   'hfi1/pcie',
   'hfi1/pio',
+  'hfi1/pio-window',
   'hfi1/qsfp',
   'hfi1/receive',
   'hfi1/registers',

@@ -50,9 +50,11 @@ void hfi1_chip_service(DeviceState *device)
 static uint64_t csr_region_read(void *opaque, hwaddr addr, unsigned size)
 {
     Hfi1State *s = opaque;
+    /* No access overtakes the stores before it. */
+    bool has_looked = hfi1_pio_look(s);
     uint64_t value = csr_read(&s->card.csrs, addr, size);
 
-    if (unlikely(s->card.faults.any_due)) {
+    if (unlikely(has_looked || s->card.faults.any_due)) {
         hfi1_chip_finish(s);
     }
     return value;
@@ -63,6 +65,7 @@ static void csr_region_write(void *opaque, hwaddr addr, uint64_t value,
 {
     Hfi1State *s = opaque;
 
+    hfi1_pio_look(s);
     csr_write(&s->card.csrs, addr, value, size);
     hfi1_chip_finish(s);
 }
@@ -96,10 +99,13 @@ void hfi1_chip_reset(Hfi1State *s, Hfi1ResetCause cause)
     hfi_port_kick(&s->card.port);
 }
 
-void hfi1_chip_realize(Hfi1State *s)
+bool hfi1_chip_realize(Hfi1State *s, Error **errp)
 {
     static const CsrMap *map;
 
+    if (!hfi1_windows_realize(s, errp)) {
+        return false;
+    }
     map = map ?: csr_map_new(csr_blocks, ARRAY_SIZE(csr_blocks), HFI1_PIO,
                              csr_fields);
     csr_file_init(&s->card.csrs, map, DEVICE(s));
@@ -116,12 +122,14 @@ void hfi1_chip_realize(Hfi1State *s)
 
     hfi1_qsfp_realize(s);
     hfi1_link_realize(s);
+    return true;
 }
 
 void hfi1_chip_unrealize(Hfi1State *s)
 {
     bitmap_zero(s->cce.vectors_due, HFI1_MSIX_VECTORS);
     hfi1_link_unrealize(s);
+    hfi1_windows_unrealize(s);
     /* Each holds a reference to the card, which would never be finalized. */
     memory_region_del_subregion(&s->bar, &s->csr_region);
     memory_region_del_subregion(&s->bar, &s->rcv_array_region);

@@ -19,7 +19,10 @@ static bool hfi1_realize(HfiCard *card, Error **errp)
     if (!hfi1_pcie_realize(HFI1(card), errp)) {
         return false;
     }
-    hfi1_chip_realize(HFI1(card));
+    if (!hfi1_chip_realize(HFI1(card), errp)) {
+        hfi1_pcie_unrealize(HFI1(card));
+        return false;
+    }
     return true;
 }
 

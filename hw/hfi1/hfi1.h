@@ -178,11 +178,31 @@ typedef struct Hfi1SendContext {
     uint16_t returned;
 } Hfi1SendContext;
 
+typedef struct Hfi1PioWindow {
+    MemoryRegion alias;
+    unsigned blocks;        /* that are RAM now */
+    unsigned wanted_blocks;
+    int gain;               /* from having been mapped for recent packets */
+} Hfi1PioWindow;
+
+typedef struct Hfi1PioWindows {
+    MemoryRegion ram;
+    uint64_t *words;
+    uint64_t marker;
+    int timer;
+    int wait_ns;
+    bool is_remap_due;
+    Hfi1PioWindow windows[HFI1_SEND_CONTEXTS];
+} Hfi1PioWindows;
+
 typedef struct Hfi1Pio {
     Hfi1Errors errors;
     Hfi1SendContext contexts[HFI1_SEND_CONTEXTS];
 
     DECLARE_BITMAP(stalled, HFI1_SEND_CONTEXTS);
+    /* Those whose first packet may be finished without a trap */
+    DECLARE_BITMAP(watched, HFI1_SEND_CONTEXTS);
+    Hfi1PioWindows windows;
     uint16_t written[HFI1_PIO_BLOCKS];  /* see pio.c */
     uint8_t memory[HFI1_PIO_BLOCKS * HFI1_PIO_BLOCK_BYTES];
 } Hfi1Pio;
@@ -363,7 +383,7 @@ static inline void hfi1_count32(uint64_t *counter, unsigned amount)
 }
 
 /* chip.c */
-void hfi1_chip_realize(Hfi1State *s);
+bool hfi1_chip_realize(Hfi1State *s, Error **errp);
 void hfi1_chip_unrealize(Hfi1State *s);
 void hfi1_chip_reset(Hfi1State *s, Hfi1ResetCause cause);
 void hfi1_chip_service(DeviceState *device);
@@ -487,6 +507,24 @@ extern const MemoryRegionOps hfi1_pio_ops;
 void hfi1_pio_reset(Hfi1State *s);
 void hfi1_pio_resume(Hfi1State *s);
 void hfi1_pio_halt(Hfi1State *s, unsigned context, uint64_t error);
+/* Sends what was finished without a trap. Returns whether it had to look. */
+bool hfi1_pio_look(Hfi1State *s);
+/* Leaves no word in the window's RAM, and sends nothing. */
+void hfi1_pio_collect(Hfi1State *s, unsigned context);
+
+/* pio-window.c */
+bool hfi1_windows_realize(Hfi1State *s, Error **errp);
+void hfi1_windows_unrealize(Hfi1State *s);
+/* Has the card serviced once a guest should have stored so many blocks. */
+void hfi1_windows_look_after(Hfi1PioWindows *all, unsigned blocks);
+void hfi1_windows_look_again(Hfi1PioWindows *all);
+/* Moves those @wanted words of a block that have come, and returns which. */
+unsigned hfi1_window_collect(Hfi1PioWindows *all, unsigned context,
+                             unsigned block, unsigned wanted, uint8_t *data);
+/* Maps or unmaps the window soon, if packets like this one call for that. */
+void hfi1_window_count(Hfi1State *s, unsigned context, unsigned blocks,
+                       unsigned depth);
+void hfi1_window_reset(Hfi1State *s, unsigned context);
 
 /* sdma.c */
 extern const CsrBlock hfi1_sdma_csrs, hfi1_sdma_engine_csrs;

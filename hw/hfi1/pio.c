@@ -95,6 +95,7 @@ static void free_packet(Hfi1State *s, unsigned context, unsigned blocks,
     sc->head = (sc->head + blocks) % depth_of(sc);
     sc->complete -= blocks;
     sc->freed += blocks;
+    hfi1_window_count(s, context, blocks, depth_of(sc));
 
     if (pbc & R_PBC_CREDIT_RETURN_MASK) {
         return_credits(s, context, R_CREDIT_DUE_TO_PBC_MASK);
@@ -140,14 +141,23 @@ static bool check_windows(Hfi1State *s, unsigned context, unsigned blocks)
     return true;
 }
 
+static uint64_t head_pbc(Hfi1State *s, const Hfi1SendContext *sc)
+{
+    return ldq_le_p(block_data(s, block_at(sc, 0)));
+}
+
+static unsigned blocks_of(uint64_t pbc)
+{
+    return DIV_ROUND_UP(FIELD_EX64(pbc, PBC, LENGTH_DWS) * sizeof(uint32_t),
+                        HFI1_PIO_BLOCK_BYTES);
+}
+
 /* Returns whether a packet left. */
 static bool launch_one(Hfi1State *s, unsigned context)
 {
     Hfi1SendContext *sc = &s->pio.contexts[context];
-    uint64_t pbc = ldq_le_p(block_data(s, block_at(sc, 0)));
-    unsigned blocks = DIV_ROUND_UP(
-        FIELD_EX64(pbc, PBC, LENGTH_DWS) * sizeof(uint32_t),
-        HFI1_PIO_BLOCK_BYTES);
+    uint64_t pbc = head_pbc(s, sc);
+    unsigned blocks = blocks_of(pbc);
 
     if (!check_windows(s, context, 1)) {
         return false;
@@ -158,7 +168,13 @@ static bool launch_one(Hfi1State *s, unsigned context)
                          pbc, blocks, depth_of(sc));
         return false;
     }
-    if (sc->complete < blocks || !check_windows(s, context, blocks)) {
+    if (sc->complete < blocks) {
+        if (s->pio.windows.windows[context].blocks) {
+            set_bit(context, s->pio.watched);
+        }
+        return false;
+    }
+    if (!check_windows(s, context, blocks)) {
         return false;
     }
 
@@ -177,13 +193,35 @@ static bool launch_one(Hfi1State *s, unsigned context)
     }
 }
 
+/* Takes in what came without a trap. Returns whether the block is full. */
+static bool collect(Hfi1State *s, unsigned context, unsigned ahead)
+{
+    const Hfi1SendContext *sc = &s->pio.contexts[context];
+    size_t block = block_at(sc, ahead);
+    uint16_t *written = &s->pio.written[block];
+    unsigned words = hfi1_window_collect(&s->pio.windows, context,
+                                         block - base_of(sc), ~*written,
+                                         block_data(s, block));
+
+    *written |= words ? words | BY_PLAIN_WINDOW : 0;
+    return (*written & ALL_WORDS) == ALL_WORDS;
+}
+
+void hfi1_pio_collect(Hfi1State *s, unsigned context)
+{
+    const Hfi1SendContext *sc = &s->pio.contexts[context];
+
+    for (unsigned i = 0; is_running(s, sc) && i < depth_of(sc); i++) {
+        collect(s, context, i);
+    }
+}
+
 static void launch(Hfi1State *s, unsigned context)
 {
     Hfi1SendContext *sc = &s->pio.contexts[context];
 
-    while (sc->complete < depth_of(sc) &&
-           (s->pio.written[block_at(sc, sc->complete)] & ALL_WORDS) ==
-           ALL_WORDS) {
+    clear_bit(context, s->pio.watched);
+    while (sc->complete < depth_of(sc) && collect(s, context, sc->complete)) {
         sc->complete++;
     }
     /* Credit could not be returned. */
@@ -196,16 +234,39 @@ static void launch(Hfi1State *s, unsigned context)
     }
 }
 
-void hfi1_pio_resume(Hfi1State *s)
+static void launch_each(Hfi1State *s, unsigned long *contexts)
 {
-    for (unsigned context = find_first_bit(s->pio.stalled, HFI1_SEND_CONTEXTS);
+    for (unsigned context = find_first_bit(contexts, HFI1_SEND_CONTEXTS);
          context < HFI1_SEND_CONTEXTS;
-         context = find_next_bit(s->pio.stalled, HFI1_SEND_CONTEXTS,
-                                 context + 1)) {
-        clear_bit(context, s->pio.stalled);
+         context = find_next_bit(contexts, HFI1_SEND_CONTEXTS, context + 1)) {
+        clear_bit(context, contexts);
         if (is_running(s, &s->pio.contexts[context])) {
             launch(s, context);
         }
+    }
+}
+
+static bool is_watching(const Hfi1State *s)
+{
+    return find_first_bit(s->pio.watched, HFI1_SEND_CONTEXTS) <
+           HFI1_SEND_CONTEXTS;
+}
+
+bool hfi1_pio_look(Hfi1State *s)
+{
+    if (!is_watching(s)) {
+        return false;
+    }
+    launch_each(s, s->pio.watched);
+    return true;
+}
+
+void hfi1_pio_resume(Hfi1State *s)
+{
+    launch_each(s, s->pio.stalled);
+    hfi1_pio_look(s);
+    if (is_watching(s)) {
+        hfi1_windows_look_again(&s->pio.windows);
     }
 }
 
@@ -215,8 +276,10 @@ static bool store_word(Hfi1State *s, hwaddr addr, uint64_t value, unsigned size)
     unsigned context = FIELD_EX64(addr, PIO_ADDR, CONTEXT);
     unsigned offset = FIELD_EX64(addr, PIO_ADDR, OFFSET);
     unsigned word = BIT(offset % HFI1_PIO_BLOCK_BYTES / WORD_BYTES);
+    bool is_sop = addr & R_PIO_ADDR_SOP_MASK;
     const Hfi1SendContext *sc;
     uint16_t *written, freed;
+    bool was_watched;
 
     if (context >= HFI1_SEND_CONTEXTS) {
         hfi_guest_error(s, "PIO write to send context %u, which does not exist",
@@ -250,13 +313,16 @@ static bool store_word(Hfi1State *s, hwaddr addr, uint64_t value, unsigned size)
     }
 
     stq_le_p(block_data(s, base_of(sc)) + offset, value);
-    *written |= word | (addr & R_PIO_ADDR_SOP_MASK ? BY_SOP_WINDOW :
-                        BY_PLAIN_WINDOW);
+    *written |= word | (is_sop ? BY_SOP_WINDOW : BY_PLAIN_WINDOW);
     if ((*written & ALL_WORDS) != ALL_WORDS) {
         return false;
     }
     freed = sc->freed;
+    was_watched = test_bit(context, s->pio.watched);
     launch(s, context);
+    if ((is_sop || !was_watched) && test_bit(context, s->pio.watched)) {
+        hfi1_windows_look_after(&s->pio.windows, blocks_of(head_pbc(s, sc)));
+    }
     return sc->freed != freed || sc->status ||
            test_bit(context, s->pio.stalled);
 }
@@ -283,8 +349,11 @@ const MemoryRegionOps hfi1_pio_ops = {
     .impl = { .max_access_size = WORD_BYTES, .unaligned = true },
 };
 
-static void empty_ring(Hfi1State *s, Hfi1SendContext *sc)
+static void empty_ring(Hfi1State *s, unsigned context)
 {
+    Hfi1SendContext *sc = &s->pio.contexts[context];
+
+    hfi1_window_reset(s, context);
     sc->head = 0;
     sc->complete = 0;
     if (ring_is_valid(sc)) {
@@ -297,7 +366,7 @@ static void init_context(Hfi1State *s, unsigned context)
 {
     Hfi1SendContext *sc = &s->pio.contexts[context];
 
-    empty_ring(s, sc);
+    empty_ring(s, context);
     sc->status = 0;
     sc->freed = 0;
     sc->returned = 0;
@@ -373,7 +442,7 @@ static void ctrl_write(const CsrAccess *access)
         csr_forbid_change(access, "the context is enabled");
     }
     if (sc->ctrl != access->old) {
-        empty_ring(s, sc);
+        empty_ring(s, access->index);
     }
     if (test_bit(access->index, s->pio.stalled)) {
         hfi_port_kick(&s->card.port);

@@ -85,6 +85,14 @@ static const VMStateDescription vmstate_rcv_context = {
     },
 };
 
+static int hfi1_pre_save(void *opaque)
+{
+    for (unsigned context = 0; context < HFI1_SEND_CONTEXTS; context++) {
+        hfi1_pio_collect(opaque, context);
+    }
+    return 0;
+}
+
 static int hfi1_post_load(void *opaque, int version_id)
 {
     Hfi1State *s = opaque;
@@ -99,6 +107,7 @@ const VMStateDescription vmstate_hfi1 = {
     .name = TYPE_HFI1,
     .version_id = 1,
     .minimum_version_id = 1,
+    .pre_save = hfi1_pre_save,
     .post_load = hfi1_post_load,
     .fields = (const VMStateField[]) {
         VMSTATE_PCI_DEVICE(card.pci, Hfi1State),
