@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-project('qemu-hfi', 'c', license: 'GPL-2.0-or-later', meson_version: '>=1.5',
+project('qemu-hfi', 'c', version: '0.1.0', license: 'GPL-2.0-or-later',
+        meson_version: '>=1.5',
         default_options: ['buildtype=debugoptimized', 'c_std=gnu11',
                           'warning_level=1', 'werror=true'])
 
@@ -13,10 +14,14 @@ glib = dependency('glib-2.0')
 add_project_arguments(
   '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-fno-strict-aliasing',
   '-fno-common', '-fwrapv', '-Wempty-body', '-Wformat-security',
-  '-Wignored-qualifiers', '-Wimplicit-fallthrough=2', '-Wmissing-prototypes',
-  '-Wold-style-definition', '-Wredundant-decls', '-Wshadow=local',
-  '-Wstrict-prototypes', '-Wtype-limits', '-Wundef', '-Wvla',
-  '-Wwrite-strings', language: 'c')
+  '-Wignored-qualifiers', '-Wmissing-prototypes', '-Wold-style-definition',
+  '-Wredundant-decls', '-Wstrict-prototypes', '-Wtype-limits', '-Wundef',
+  '-Wvla', '-Wwrite-strings',
+  cc.get_supported_arguments(
+    '-Wimplicit-fallthrough=2', '-Wshadow=local', '-Wno-initializer-overrides',
+    '-Wno-gnu-variable-sized-type-not-at-end', '-Wno-typedef-redefinition',
+    '-Wno-tautological-type-limit-compare'),
+  language: 'c')
 
 qemu_sdk = get_option('qemu_sdk')
 assert(qemu_sdk != '', 'run make, which fetches QEMU\'s headers')
@@ -41,21 +46,51 @@ qemu_util = declare_dependency(
                  cc.find_library('m'), dependency('threads'),
                  dependency('gmodule-no-export-2.0'), dependency('zlib')])
 
-subdir('fabric')
-subdir('hw')
+# The sanitized build has the fuzzers, and counts the lines that run.
+sanitizers = []
+preload = 'libqemu-hfi.so'
+if get_option('sanitize')
+  flags = ['-fsanitize=address,undefined,fuzzer-no-link',
+           '-fno-sanitize-recover=all', '-fno-omit-frame-pointer',
+           '-fprofile-instr-generate=' +
+           meson.project_build_root() / 'profiles/%m.profraw',
+           '-fcoverage-mapping']
+  sanitizers = declare_dependency(compile_args: flags, link_args: flags)
+  clang_runtimes = run_command(cc.cmd_array(), '-print-runtime-dir',
+                               check: true).stdout().strip()
+  preload = clang_runtimes / 'libclang_rt.asan-x86_64.so:' + preload
+endif
 
-# QEMU defines most of the plugin's symbols, so they stay undefined here.
-plugin = shared_module('qemu-hfi', link_whole: [models, qtest_accelerator])
-configure_file(input: 'scripts/qemu-hfi.in', output: 'qemu-hfi',
-               configuration: {'QEMU_VERSION': qemu_version})
+# An installation is laid out there as the build folder is.
+home = get_option('prefix') / get_option('libdir') / 'qemu-hfi'
+
+subdir('fabric')
+subdir('traffic')
+subdir('hw')
+subdir('plugin')
+
+# Without the plugin, scripts/own-qemu supplies qemu-hfi.
+qemu_hfi = []
+if get_option('plugin')
+  # QEMU defines most of its symbols, so they stay undefined here.
+  qemu_hfi = shared_module('qemu-hfi', link_whole: [models, qtest_accelerator],
+                           dependencies: sanitizers,
+                           install: true, install_dir: home)
+  configure_file(
+    input: 'plugin/qemu-hfi.in', output: 'qemu-hfi', install_dir: home,
+    configuration: {'QEMU_VERSION': qemu_version, 'PRELOAD': preload})
+else
+  install_data(meson.project_build_root() / 'qemu-hfi', install_dir: home)
+endif
 
 subdir('switch')
-hfi_switch = executable(
-  'hfi-switch', switch_sources, fabric_sources, packet_tools,
-  include_directories: project_headers,
-  dependencies: [qemu_util, switch_libraries])
+hfi_switch = executable('hfi-switch', 'switch/main.c', dependencies: switch,
+                        include_directories: project_headers,
+                        install: true, install_dir: home)
 
 subdir('firmware-stub')
 subdir('lab')
 subdir('guest-tests')
 subdir('qtest')
+subdir('fuzz')
+subdir('packaging')

@@ -484,3 +484,24 @@ void cable_want_packets(Cable *cable)
         ring_want_packets(&cable->rx);
     }
 }
+
+void cable_send_idle(Cable *cable, uint64_t message)
+{
+    cable_send(cable, CABLE_LANE_IDLE,
+               &(RingPacket) { (uint8_t *)&message, sizeof(message) });
+}
+
+bool cable_take_idle(Cable *cable, uint64_t *message)
+{
+    RingPacket flit;
+
+    if (!cable_peek(cable, CABLE_LANE_IDLE, &flit)) {
+        return false;
+    }
+    *message = 0;
+    if (flit.length == sizeof(*message)) {
+        memcpy(message, flit.data, sizeof(*message));
+    }
+    cable_pop(cable, CABLE_LANE_IDLE, &flit);
+    return true;
+}

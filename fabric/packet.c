@@ -10,6 +10,7 @@
 
 #define MULTICAST_BASE_9B 0xc000
 #define MULTICAST_BASE_16B 0xf00000
+#define PKEY_FULL_MEMBER 0x8000
 #define PERMISSIVE_LID_16B 0xffffff
 
 static uint32_t bits(uint32_t word, unsigned start, unsigned width)
@@ -179,4 +180,16 @@ bool packet_is_continued(uint8_t opcode)
 bool packet_is_acknowledgement(uint8_t opcode)
 {
     return opcode == ACKNOWLEDGE || opcode == ATOMIC_ACKNOWLEDGE;
+}
+
+unsigned packet_multicast_group(const PacketHeader *header)
+{
+    return header->dlid -
+           (header->is_16b ? MULTICAST_BASE_16B : MULTICAST_BASE_9B);
+}
+
+bool packet_pkey_matches(uint16_t own, uint16_t pkey)
+{
+    return (pkey & ~PKEY_FULL_MEMBER) && !((own ^ pkey) & ~PKEY_FULL_MEMBER) &&
+           ((own | pkey) & PKEY_FULL_MEMBER);
 }

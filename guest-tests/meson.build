@@ -6,6 +6,5 @@
 # make a newer host's glibc pick C23 symbols that the guest's does not have.
 foreach program, library : {'hfi-verify': 'libibverbs', 'mad-tool': 'libibmad'}
   executable(program, program + '.c', c_args: '-U_GNU_SOURCE',
-             dependencies: dependency(library),
-             override_options: ['b_sanitize=none'])
+             dependencies: dependency(library))
 endforeach

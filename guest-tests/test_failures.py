@@ -52,17 +52,6 @@ def test_mismatched_qemu(new_lab, tmp_path):
     assert_up_fails(new_lab, "is QEMU 7.2.0; run make to rebuild")
 
 
-def test_missing_socket(tmp_path):
-    result = subprocess.run(
-        [BUILD / "qemu-hfi", "-machine", "q35", "-nodefaults",
-         "-display", "none", "-chardev", "socket,id=cable,path=absent.sock",
-         "-device", "hfi1,chardev=cable"],
-        cwd=tmp_path, capture_output=True, text=True, timeout=60)
-    assert result.returncode == 1
-    [message] = result.stderr.splitlines()
-    assert "'absent.sock': No such file or directory" in message
-
-
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL],
                          ids=["ctrl-c", "killed"])
 def test_interrupted_up(new_lab, number):

@@ -8,20 +8,11 @@ from pathlib import Path
 import pytest
 from counters import statistics
 from harness import NODES
-from traffic import serve
+from traffic import netpipe, serve
 
 MIB = 1024 * 1024
 PSM2 = ("--mca", "pml", "cm", "--mca", "mtl", "psm2")
 FI_PINGPONG_PORT = 47592
-
-
-def netpipe(lab, largest, *mpirun_options):
-    """Return the sizes that passed NetPIPE's integrity check."""
-    # Its report goes to stderr.
-    output = lab.sh("n0", f"mpirun -H n0,n1 {' '.join(mpirun_options)} "
-                    f"NPopenmpi -i -n 2 -l 1 -u {largest} -o /dev/null 2>&1")
-    return [int(size) for size
-            in re.findall(r"(\d+) bytes .* Integrity check passed", output)]
 
 
 def test_netpipe_takes_pio_sdma_and_expected_receive(lab):

@@ -7,12 +7,10 @@ import re
 from dataclasses import dataclass
 
 from harness import BUILD, NODES, Lab, Result, finish, output_of
+from hfi_lab.workloads import IDLE_PRIORITY, PERFTEST_PORT
 
-PINGPONG_PORT = PERFTEST_PORT = 18515
+PINGPONG_PORT = PERFTEST_PORT
 VERIFIER, VERIFIER_PORT = BUILD / "guest-tests/hfi-verify", 5001
-
-# On one vCPU, a tool that polls would starve the kernel's own work.
-IDLE_PRIORITY = ("chrt", "--idle", "0")
 
 
 def serve(lab: Lab, port: int, server: list[str], client: list[str]) -> str:
@@ -33,6 +31,15 @@ def perftest(lab: Lab, tool: str, *options: str) -> dict[int, list[float]]:
                                     output, re.MULTILINE):
         rows.setdefault(int(size), [float(text) for text in columns.split()])
     return rows
+
+
+def netpipe(lab: Lab, largest: int, *mpirun_options: str) -> list[int]:
+    """Return the sizes that passed NetPIPE's integrity check."""
+    # Its report goes to stderr.
+    output = lab.sh("n0", f"mpirun -H n0,n1 {' '.join(mpirun_options)} "
+                    f"NPopenmpi -i -n 2 -l 1 -u {largest} -o /dev/null 2>&1")
+    return [int(size) for size
+            in re.findall(r"(\d+) bytes .* Integrity check passed", output)]
 
 
 @dataclass

@@ -1,11 +1,10 @@
-# The device models, and the plugin that carries them into a stock QEMU.
+# The device models' sources, for the plugin and for a build in QEMU's tree.
 #
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-# The switch has these too.
-packet_tools = files('common/capture.c', 'common/impair.c')
-
-model_sources = packet_tools + files(
+model_sources = fabric_sources + traffic_sources + files(
+  'common/card-inspect.c',
+  'common/card-work.c',
   'common/card.c',
   'common/csr-names.c',
   'common/csr.c',
@@ -41,6 +40,7 @@ model_sources = packet_tools + files(
   'hfi1/qsfp-module.c',
   'hfi1/qsfp.c',
   'hfi1/rcvarray.c',
+  'hfi1/rsa.c',
   'hfi1/rx-context.c',
   'hfi1/rx-route.c',
   'hfi1/rx.c',
@@ -65,16 +65,6 @@ model_sources = packet_tools + files(
   'qle7140/vmstate.c',
 )
 
-tracetool = [python, qemu_source / 'scripts/tracetool.py', '--backend=log',
-             '--group=hfi']
-trace_header = custom_target(
-  input: 'trace-events', output: 'trace-hfi.h',
-  command: [tracetool, '--format=h', '@INPUT@', '@OUTPUT@'])
-trace_source = custom_target(
-  input: 'trace-events', output: 'trace-hfi.c',
-  command: [tracetool, '--format=c', '@INPUT@', '@OUTPUT@'])
-
-field_tables = []
 foreach card, headers : {
   'hfi1': ['regs-control.h', 'regs-link.h', 'regs-receive.h', 'regs-send.h'],
   'qle7140': ['regs.h'],
@@ -83,24 +73,8 @@ foreach card, headers : {
   foreach header : headers
     paths += '../include/hw' / card / header
   endforeach
-  field_tables += custom_target(
+  model_sources += custom_target(
     input: paths, output: card + '-fields.c.inc',
     command: [python, files('../scripts/register-fields.py'), '@OUTPUT@',
               '@INPUT@'])
 endforeach
-
-# Debian's QEMU leaves the qtest accelerator out.
-qtest_accelerator = static_library(
-  'qtest-accelerator', qemu_source / 'accel/qtest/qtest.c',
-  c_args: ['-DCOMPILING_PER_TARGET',
-           '-DCONFIG_TARGET="x86_64-softmmu-config-target.h"',
-           '-I' + qemu_source / 'target/i386',
-           '-I' + qemu_source / 'linux-headers'],
-  dependencies: qemu_headers, pic: true)
-
-models = static_library(
-  'models', model_sources, fabric_sources, 'common/plugin.c', trace_header,
-  trace_source, field_tables,
-  include_directories: project_headers,
-  dependencies: [qemu_headers, dependency('zlib')], pic: true,
-  gnu_symbol_visibility: 'hidden')

@@ -28,6 +28,11 @@ installed_qemu() {
         qemu-system-x86 2>/dev/null | sed -n 's/^installed \([0-9.]*\).*/\1/p'
 }
 
+# Any other QEMU is left alone, and one of our own is built beside it.
+takes_plugin() {
+    [[ $(installed_qemu) == "$QEMU_SERIES".* ]]
+}
+
 # Fills the folder $1 with package lists; sets APT_OPTIONS and SUITE.
 apt_open() {
     local state=$1 mirror
@@ -69,10 +74,12 @@ apt_install() {
         --no-install-recommends "$@"
 }
 
-# Installs QEMU and the tools that must be as new as it is.
-apt_install_qemu() {
-    local packages=(qemu-system-x86 qemu-system-common qemu-system-data
-        seabios meson python3-pycotap)
+# Installs packages from the suite that has QEMU $QEMU_SERIES.
+apt_install_from_suite() {
+    apt_install "${@/%//$SUITE}"
+}
 
-    apt_install "${packages[@]/%//$SUITE}"
+apt_install_qemu() {
+    apt_install_from_suite qemu-system-x86 qemu-system-common \
+        qemu-system-data seabios
 }

@@ -74,6 +74,11 @@ extern const Agents ib_agents, opa_agents;
 MadStatus ib_performance(Request *request);
 MadStatus opa_performance(Request *request);
 
+/* ib-sampler.c */
+#define NEVER_MOVES UNCORRECTABLE_ERRORS
+MadStatus ib_samples_control(Request *r);
+MadStatus ib_samples_result(Request *r, size_t width);
+
 /* agent.c */
 void agent_receive(Port *ingress, const Transit *transit);
 /* Tells the manager of a changed link, again and again until it answers. */

@@ -59,15 +59,9 @@ static bool parse_setting(HfiPacketRule *rule, const char *setting)
 {
     const char *value;
     uint64_t opcode;
-    double rate;
 
-    if (stristart(setting, "rate=", &value) &&
-        !qemu_strtod_finite(value, NULL, &rate) && rate >= 0 && rate <= 1) {
-        rule->rate = rate * HFI_FAULT_CERTAIN;
-        return true;
-    }
     if (stristart(setting, "opcode=", &value) &&
-        !parse_uint_full(value, 0, &opcode) && opcode <= UINT8_MAX) {
+        hfi_parse_number(value, UINT8_MAX, &opcode)) {
         rule->opcode = opcode;
         return true;
     }
@@ -75,10 +69,12 @@ static bool parse_setting(HfiPacketRule *rule, const char *setting)
         rule->management = !g_ascii_strcasecmp(value, "on");
         return rule->management || !g_ascii_strcasecmp(value, "off");
     }
-    return (stristart(setting, "seed=", &value) &&
-            !parse_uint_full(value, 0, &rule->seed)) ||
+    return (stristart(setting, "rate=", &value) &&
+            hfi_parse_rate(value, &rule->rate)) ||
+           (stristart(setting, "seed=", &value) &&
+            hfi_parse_number(value, UINT64_MAX, &rule->seed)) ||
            (stristart(setting, "count=", &value) &&
-            !parse_uint_full(value, 0, &rule->left));
+            hfi_parse_number(value, UINT64_MAX, &rule->left));
 }
 
 static void impair(Port *port, Kind kind, char **settings, Error **errp)

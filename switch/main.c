@@ -5,6 +5,7 @@
  */
 
 #include "qemu/osdep.h"
+#include <glib-unix.h>
 #include <locale.h>
 #include <sys/file.h>
 #include <sys/resource.h>
@@ -217,6 +218,12 @@ static void allow_many_sockets(void)
     setrlimit(RLIMIT_NOFILE, &files);
 }
 
+/* A leak checker reports only at an exit. */
+static gboolean end(void *unused)
+{
+    exit(EXIT_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
     static Fabric fabric;
@@ -229,12 +236,9 @@ int main(int argc, char **argv)
         return !control_send(fault, &error_fatal);
     }
 
-    fabric = (Fabric) {
-        .switches = g_ptr_array_new(), .host_ports = g_ptr_array_new(),
-        .by_name = g_hash_table_new(g_str_hash, g_str_equal),
-        .plugs = g_ptr_array_new(), .marks_fecn = marks_fecn,
-        .capture.path = capture,
-    };
+    fabric_init(&fabric);
+    fabric.marks_fecn = marks_fecn;
+    fabric.capture.path = capture;
     choose_kind(&fabric);
     build_switches(&fabric);
     anchor_paths(listens);
@@ -247,6 +251,7 @@ int main(int argc, char **argv)
     lay_cables(&fabric);
     boot(&fabric);
     control_listen(&fabric, &error_fatal);
+    g_unix_signal_add(SIGTERM, end, NULL);
 
     puts("ready");
     fflush(stdout);

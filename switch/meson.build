@@ -6,8 +6,8 @@ switch_sources = files(
   'agent.c',
   'control.c',
   'ib-pma.c',
+  'ib-sampler.c',
   'ib-sma.c',
-  'main.c',
   'opa-pma.c',
   'opa-sma.c',
   'plug.c',
@@ -17,3 +17,10 @@ switch_sources = files(
   'tables.c',
   'topology.c',
 )
+
+switch_needs = [qemu_util, switch_libraries, sanitizers]
+switch = declare_dependency(
+  link_with: static_library('switch', switch_sources, fabric_sources,
+                            traffic_sources, dependencies: switch_needs,
+                            include_directories: project_headers),
+  dependencies: switch_needs)

@@ -105,10 +105,10 @@ static bool is_local(const Plug *plug)
     return g_socket_get_family(plug->socket) == G_SOCKET_FAMILY_UNIX;
 }
 
-/* After an error, it is reading that finds the end of the connection. */
 static size_t write_socket(Plug *plug, const uint8_t *data, size_t length)
 {
     g_autoptr(GSocketControlMessage) offer = NULL;
+    g_autoptr(GError) error = NULL;
     ssize_t written;
 
     if (!plug->has_offered && cable_offer(&plug->cable) >= 0) {
@@ -118,7 +118,11 @@ static size_t write_socket(Plug *plug, const uint8_t *data, size_t length)
     }
     written = g_socket_send_message(plug->socket, NULL,
                                     &(GOutputVector) { data, length }, 1,
-                                    &offer, offer != NULL, 0, NULL, NULL);
+                                    &offer, offer != NULL, 0, NULL, &error);
+    if (error && error->code != G_IO_ERROR_WOULD_BLOCK) {
+        /* Reading then finds the end, even if the peer sends none. */
+        g_socket_shutdown(plug->socket, true, true, NULL);
+    }
     plug->has_offered |= written > 0;
     return MAX(written, 0);
 }
@@ -242,6 +246,17 @@ static GSocketConnectable *parse_address(const char *text, Error **errp)
     return address;
 }
 
+static bool is_abandoned(GSocketAddress *address, GSocketType type)
+{
+    g_autoptr(GSocket) probe = g_socket_new(G_SOCKET_FAMILY_UNIX, type, 0,
+                                            NULL);
+    g_autoptr(GError) error = NULL;
+
+    g_socket_set_blocking(probe, false);
+    return !g_socket_connect(probe, address, NULL, &error) &&
+           error->code == G_IO_ERROR_CONNECTION_REFUSED;
+}
+
 GSocket *listen_at(GSocketAddress *address, GSocketType type, Error **errp)
 {
     GError *error = NULL;
@@ -253,8 +268,8 @@ GSocket *listen_at(GSocketAddress *address, GSocketType type, Error **errp)
         const char *path =
             g_unix_socket_address_get_path(G_UNIX_SOCKET_ADDRESS(address));
 
-        /* The folder is locked, so its last switch has ended. */
-        if (!lstat(path, &old) && S_ISSOCK(old.st_mode)) {
+        if (!lstat(path, &old) && S_ISSOCK(old.st_mode) &&
+            is_abandoned(address, type)) {
             unlink(path);
         }
     }

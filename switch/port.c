@@ -5,7 +5,6 @@
  */
 
 #include "qemu/osdep.h"
-#include "qemu/bswap.h"
 #include "qemu/error-report.h"
 #include "agent.h"
 
@@ -47,13 +46,10 @@ static void hear(Port *port, uint64_t message)
 
 static void tell_neighbor(Port *port, uint64_t message)
 {
-    uint64_t flit = cpu_to_le64(message);
-
     if (port->neighbor) {
         hear(port->neighbor, message);
     } else if (port->sw->fabric->kind == WIRE_FABRIC_OMNI_PATH) {
-        cable_send(&port->plug->cable, CABLE_LANE_IDLE,
-                   &(RingPacket) { (uint8_t *)&flit, sizeof(flit) });
+        cable_send_idle(&port->plug->cable, message);
         scheduler_touch(port->plug);
     }
 }
@@ -123,7 +119,7 @@ static void update_plug(Plug *plug)
 {
     Cable *cable = &plug->cable;
     LinkIdentity identity = identity_of(plug->port);
-    RingPacket flit;
+    uint64_t message;
 
     if (cable->link.local.phase == LINK_OFFLINE) {
         set_link(plug->port, false);
@@ -137,11 +133,8 @@ static void update_plug(Plug *plug)
     set_link(plug->port, link_is_up(&cable->link));
     plug->has_warned &= plug->port->state == PORT_DOWN;
     /* One at a time, since a peer could send them for ever. */
-    if (plug->port->state != PORT_DOWN &&
-        cable_peek(cable, CABLE_LANE_IDLE, &flit)) {
-        hear(plug->port, flit.length == sizeof(uint64_t) ?
-             ldq_le_p(flit.data) : 0);
-        cable_pop(cable, CABLE_LANE_IDLE, &flit);
+    if (plug->port->state != PORT_DOWN && cable_take_idle(cable, &message)) {
+        hear(plug->port, message);
         scheduler_wake(plug);
     }
     scheduler_touch(plug);

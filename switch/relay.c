@@ -9,10 +9,7 @@
 
 #include "qemu/osdep.h"
 #include "qemu/host-utils.h"
-#include "hw/hfi1/regs.h"
 #include "agent.h"
-
-#define MULTICAST_BASE_16B 0xf00000
 
 typedef struct Walk {
     uint64_t id;
@@ -138,8 +135,7 @@ static uint64_t look_up(const Switch *sw, const Transit *transit)
     unsigned port;
 
     if (header->is_multicast) {
-        unsigned group = header->dlid -
-                         (header->is_16b ? MULTICAST_BASE_16B : UNICAST_LIDS);
+        unsigned group = packet_multicast_group(header);
 
         return group < sw->multicast->len ?
                g_array_index(sw->multicast, uint64_t, group) &
@@ -181,15 +177,6 @@ static Walk new_walk(Switch *sw, bool is_trial)
     return (Walk) { ++sw->fabric->walks, is_trial };
 }
 
-/* Wireshark learns the packet's format from an HFI's RHF or PBC. */
-static uint64_t capture_word(bool received, const RingPacket *packet)
-{
-    bool is_16b = packet->flags & PACKET_16B;
-
-    return !received ? is_16b * R_PBC_BYPASS_MASK :
-           (is_16b ? HFI1_RCV_BYPASS : HFI1_RCV_IB) << R_RHF_TYPE_SHIFT;
-}
-
 static void capture(Fabric *fabric, bool received, const RingPacket *packet)
 {
     if (likely(!fabric->capture.is_open)) {
@@ -198,8 +185,7 @@ static void capture(Fabric *fabric, bool received, const RingPacket *packet)
     if (fabric->kind == WIRE_FABRIC_INFINIBAND) {
         hfi_capture_infiniband(&fabric->capture, received, packet);
     } else {
-        hfi_capture_omni_path(&fabric->capture, received,
-                              capture_word(received, packet), packet);
+        hfi_capture_omni_path(&fabric->capture, received, 0, packet);
     }
 }
 

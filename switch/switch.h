@@ -12,8 +12,8 @@
 #define SWITCH_SWITCH_H
 
 #include <gio/gio.h>
-#include "hw/common/capture.h"
-#include "hw/common/impair.h"
+#include "traffic/capture.h"
+#include "traffic/impair.h"
 #include "fabric/cable.h"
 
 enum {
@@ -140,6 +140,7 @@ struct Fabric {
 };
 
 /* topology.c */
+void fabric_init(Fabric *fabric);
 void fabric_add_lone_switch(Fabric *fabric, unsigned ports, uint64_t guid);
 bool fabric_read_topology(Fabric *fabric, const char *path, Error **errp);
 

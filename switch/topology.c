@@ -48,6 +48,15 @@ typedef struct Reader {
     unsigned line;
 } Reader;
 
+void fabric_init(Fabric *fabric)
+{
+    *fabric = (Fabric) {
+        .switches = g_ptr_array_new(), .host_ports = g_ptr_array_new(),
+        .by_name = g_hash_table_new(g_str_hash, g_str_equal),
+        .plugs = g_ptr_array_new(),
+    };
+}
+
 static Switch *add_switch(Fabric *fabric, const char *name,
                           const char *description, unsigned ports,
                           uint64_t guid)
@@ -58,7 +67,7 @@ static Switch *add_switch(Fabric *fabric, const char *name,
         fabric, g_strdup(name), g_strdup(description), guid, ports,
         g_new0(Port, ports + 1), .unicast = g_byte_array_new(),
         .multicast = g_array_new(false, true, sizeof(uint64_t)),
-        .tables = g_hash_table_new(NULL, NULL),
+        .tables = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
     for (unsigned i = 0; i <= ports; i++) {
         sw->ports[i].sw = sw;

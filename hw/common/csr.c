@@ -11,7 +11,7 @@
 #include "migration/qemu-file-types.h"
 #include "hw/common/log.h"
 #include "csr-internal.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 #define PAGE_BYTES (4 * KiB)
 #define END_OF_REGISTERS UINT32_MAX

@@ -17,9 +17,6 @@ GPtrArray *hfi_faults_parse(HfiFaults *faults, QObject *request, Error **errp);
 void hfi_fault_free(void *fault);
 char *hfi_faults_help(const HfiFaults *faults);
 
-/* fault.c */
-void hfi_faults_update_watches(HfiFaults *faults);
-
 /* fault-kinds.c, fault-packets.c */
 extern const HfiFaultKind hfi_card_faults[], hfi_packet_faults[];
 void hfi_packet_faults_clear(HfiFaults *faults);

@@ -132,13 +132,30 @@ static const PCIEAERErr aer_errors[ARRAY_SIZE(aer_names) - 1] = {
     { PCI_ERR_UNC_COMP_ABORT }, { PCI_ERR_UNC_MALF_TLP }, { PCI_ERR_UNC_UNSUP },
 };
 
+typedef struct AerReport {
+    PCIDevice *dev;
+    PCIEAERErr error;
+} AerReport;
+
+static void report_aer_bh(void *opaque)
+{
+    g_autofree AerReport *report = opaque;
+
+    if (DEVICE(report->dev)->realized) {
+        report->error.source_id = pci_requester_id(report->dev);
+        pcie_aer_inject_error(report->dev, &report->error);
+    }
+    object_unref(report->dev);
+}
+
+/* Not from within the card, which the root port's message may remove. */
 static void report_aer(const HfiFault *fault)
 {
-    PCIDevice *dev = hfi_fault_device(fault);
-    PCIEAERErr error = aer_errors[hfi_fault_number(fault, "error")];
+    AerReport *report = g_new(AerReport, 1);
 
-    error.source_id = pci_requester_id(dev);
-    pcie_aer_inject_error(dev, &error);
+    report->dev = PCI_DEVICE(object_ref(hfi_fault_device(fault)));
+    report->error = aer_errors[hfi_fault_number(fault, "error")];
+    aio_bh_schedule_oneshot(qemu_get_aio_context(), report_aer_bh, report);
 }
 
 static bool check_unplug(const HfiFault *fault, Error **errp)

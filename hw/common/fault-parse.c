@@ -125,21 +125,11 @@ static char *describe_values(const HfiFaultKey *key)
 
 static bool parse_value(const HfiFaultKey *key, HfiFaultValue *value)
 {
-    double rate;
-
     switch (key->type) {
     case HFI_KEY_NUMBER:
-        /* A leading 0 does not make it octal. */
-        return !parse_uint_full(value->text, g_ascii_strncasecmp(
-                                    value->text, "0x", 2) ? 10 : 16,
-                                &value->number) && value->number <= key->max;
+        return hfi_parse_number(value->text, key->max, &value->number);
     case HFI_KEY_RATE:
-        if (qemu_strtod_finite(value->text, NULL, &rate) || rate < 0 ||
-            rate > 1) {
-            return false;
-        }
-        value->number = rate * HFI_FAULT_CERTAIN;
-        return true;
+        return hfi_parse_rate(value->text, &value->number);
     case HFI_KEY_CHOICE:
         while (key->choices[value->number] &&
                g_ascii_strcasecmp(key->choices[value->number], value->text)) {

@@ -16,7 +16,7 @@
 #include "system/runstate.h"
 #include "hw/common/log.h"
 #include "fault-internal.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 void *hfi_fault_device(const HfiFault *fault)
 {
@@ -97,7 +97,7 @@ void hfi_faults_count_packet(HfiFaults *faults, HfiFaultEvent event,
 }
 
 /* With nothing to watch for, the fast paths test one flag. */
-void hfi_faults_update_watches(HfiFaults *faults)
+static void update_watches(HfiFaults *faults)
 {
     unsigned events = 0;
 
@@ -153,7 +153,7 @@ void hfi_faults_fire(HfiFaults *faults)
                                             &index)) {
         apply(g_ptr_array_steal_index(faults->armed, index));
     }
-    hfi_faults_update_watches(faults);
+    update_watches(faults);
     hfi_port_kick(faults->port);
 }
 
@@ -201,7 +201,7 @@ static bool request(HfiFaults *faults, QObject *value, bool may_apply,
             trigger(fault);
         }
     }
-    hfi_faults_update_watches(faults);
+    update_watches(faults);
     return true;
 }
 

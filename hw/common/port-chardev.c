@@ -26,8 +26,13 @@ static size_t socket_write(HfiPort *port, const uint8_t *data, size_t length)
     if (port->write_watch) {
         return 0;
     }
-    /* After an error, the chardev reports the end of the connection. */
-    written = MAX(qemu_chr_fe_write(&port->chr, data, length), 0);
+    written = qemu_chr_fe_write(&port->chr, data, length);
+    if (written < 0 && errno != EAGAIN && SOCKET_CHARDEV(port->chr.chr)->ioc) {
+        /* The chardev then reads the end, even if the peer sends none. */
+        qio_channel_shutdown(SOCKET_CHARDEV(port->chr.chr)->ioc,
+                             QIO_CHANNEL_SHUTDOWN_BOTH, NULL);
+    }
+    written = MAX(written, 0);
     if (written < length) {
         port->write_watch = qemu_chr_fe_add_watch(&port->chr,
                                                   G_IO_OUT | G_IO_HUP,

@@ -12,7 +12,7 @@
 #include "system/runstate.h"
 #include "hw/common/log.h"
 #include "port-transport.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 void hfi_port_kick(HfiPort *port)
 {

@@ -6,7 +6,7 @@
 
 #include "qemu/osdep.h"
 #include "hfi1.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 enum { REVISION_MAJOR = 7, SOFTWARE_LEVEL = 3 };
 

@@ -1,15 +1,15 @@
 /*
  * Omni-Path HFI 100: the blocks put together behind BAR 0.
  *
- * The card has no thread. It sends within the guest's register writes, and
- * receives when its port calls hfi1_chip_service() from the main loop.
+ * The card works within the guest's accesses, and when its port calls
+ * hfi1_chip_service(); both hold QEMU's big lock.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
 #include "qemu/osdep.h"
 #include "hfi1.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 static const CsrBlock *const csr_blocks[] = {
     &hfi1_cce_csrs, &hfi1_interrupt_csrs,
@@ -74,7 +74,7 @@ static const MemoryRegionOps csr_ops = {
     .read = csr_region_read,
     .write = csr_region_write,
     .endianness = DEVICE_LITTLE_ENDIAN,
-    .valid.max_access_size = CSR_BYTES,
+    .valid = { .max_access_size = CSR_BYTES, .accepts = hfi_card_accepts },
     .impl.max_access_size = CSR_BYTES,
 };
 
@@ -129,6 +129,8 @@ void hfi1_chip_unrealize(Hfi1State *s)
 {
     bitmap_zero(s->cce.vectors_due, HFI1_MSIX_VECTORS);
     hfi1_link_unrealize(s);
+    /* A transfer that is under way holds memory. */
+    i2c_end_transfer(s->qsfp.i2c.bus);
     hfi1_windows_unrealize(s);
     /* Each holds a reference to the card, which would never be finalized. */
     memory_region_del_subregion(&s->bar, &s->csr_region);

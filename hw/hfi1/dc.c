@@ -7,7 +7,7 @@
 
 #include "qemu/osdep.h"
 #include "hfi1.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 /* What the driver expects of a short cable, in link transfer packets. */
 #define ROUND_TRIP_LTPS 16

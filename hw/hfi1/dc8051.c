@@ -9,7 +9,7 @@
 
 #include "qemu/osdep.h"
 #include "hfi1.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 enum { VERSION_MAJOR = 1, VERSION_MINOR = 27 };
 

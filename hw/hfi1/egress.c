@@ -10,7 +10,7 @@
 #include "qemu/osdep.h"
 #include "qemu/host-utils.h"
 #include "hfi1.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 #define CM_CTRL_RESET 0x20
 #define CM_GLOBAL_CREDIT_RESET 0x94000030000ull

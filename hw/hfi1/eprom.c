@@ -8,7 +8,7 @@
 #include "qemu/osdep.h"
 #include <zlib.h>
 #include "hfi1.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 #define EEP_CTL_STAT_RESET 0x83818000
 #define IMAGE_START "APO="

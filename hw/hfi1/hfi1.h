@@ -182,15 +182,16 @@ typedef struct Hfi1PioWindow {
     MemoryRegion alias;
     unsigned blocks;        /* that are RAM now */
     unsigned wanted_blocks;
+    uint64_t marker;
     int gain;               /* from having been mapped for recent packets */
 } Hfi1PioWindow;
 
 typedef struct Hfi1PioWindows {
     MemoryRegion ram;
     uint64_t *words;
-    uint64_t marker;
     int timer;
     int wait_ns;
+    unsigned wanted;        /* how many have wanted_blocks */
     bool is_remap_due;
     Hfi1PioWindow windows[HFI1_SEND_CONTEXTS];
 } Hfi1PioWindows;
@@ -423,7 +424,7 @@ void hfi1_error(Hfi1State *s, Hfi1Errors *errors, unsigned source,
                 uint64_t bits);
 void hfi1_error_mask_write(const CsrAccess *access);
 
-/* asic.c, eprom.c */
+/* asic.c, rsa.c, eprom.c */
 extern const CsrBlock hfi1_asic_csrs, hfi1_misc_csrs, hfi1_eprom_csrs;
 void hfi1_set_temperature(Hfi1State *s, unsigned celsius);
 
@@ -509,7 +510,7 @@ void hfi1_pio_resume(Hfi1State *s);
 void hfi1_pio_halt(Hfi1State *s, unsigned context, uint64_t error);
 /* Sends what was finished without a trap. Returns whether it had to look. */
 bool hfi1_pio_look(Hfi1State *s);
-/* Leaves no word in the window's RAM, and sends nothing. */
+/* Takes the context's words from its window's RAM, and sends nothing. */
 void hfi1_pio_collect(Hfi1State *s, unsigned context);
 
 /* pio-window.c */

@@ -11,7 +11,7 @@
 #include "qemu/osdep.h"
 #include "hw/pci/msix.h"
 #include "hfi1.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 static unsigned counter_of(unsigned source)
 {

@@ -13,7 +13,7 @@
 #include "qemu/osdep.h"
 #include "qemu/error-report.h"
 #include "hfi1.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 #define REAL_TRAINING_MS 5000
 #define ALL_LANES MAKE_64BIT_MASK(0, HFI1_LINK_LANES)
@@ -235,25 +235,17 @@ bool hfi1_link_request(Hfi1State *s, unsigned state, uint8_t reason)
 /* Like any idle flit, the message is lost if there is no link to carry it. */
 void hfi1_link_send_idle(Hfi1State *s, uint64_t message)
 {
-    uint64_t flit = cpu_to_le64(message);
-
     if (s->link.state == HFI1_PHYS_LINK_UP) {
-        cable_send(s->card.port.cable, CABLE_LANE_IDLE,
-                   &(RingPacket) { (uint8_t *)&flit, sizeof(flit) });
+        cable_send_idle(s->card.port.cable, message);
     }
 }
 
 /* The host has room for one message, so the next waits until it is read. */
 void hfi1_link_receive_idle(Hfi1State *s)
 {
-    RingPacket flit;
-
     if (!s->link.idle_message_unread &&
-        cable_peek(s->card.port.cable, CABLE_LANE_IDLE, &flit)) {
-        s->link.idle_message = flit.length == sizeof(uint64_t) ?
-                               ldq_le_p(flit.data) : 0;
+        cable_take_idle(s->card.port.cable, &s->link.idle_message)) {
         s->link.idle_message_unread = true;
-        cable_pop(s->card.port.cable, CABLE_LANE_IDLE, &flit);
         hfi1_8051_post(s, R_HOST_MSG_SMA_MASK);
     }
 }

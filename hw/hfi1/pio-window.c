@@ -13,15 +13,19 @@
 #include "qemu/osdep.h"
 #include <sys/timerfd.h>
 #include "qapi/error.h"
+#include "qemu/guest-random.h"
 #include "qemu/madvise.h"
 #include "qemu/main-loop.h"
 #include "hw/core/cpu.h"
 #include "hfi1.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 #define WINDOW_BYTES (HFI1_PIO_MAX_DEPTH * HFI1_PIO_BLOCK_BYTES)
 #define PAGE_BLOCKS (qemu_real_host_page_size() / HFI1_PIO_BLOCK_BYTES)
 #define BLOCK_WORDS (HFI1_PIO_BLOCK_BYTES / sizeof(uint64_t))
+
+/* QEMU and KVM have room for only so many parts of the memory map. */
+#define MAX_MAPPED 16
 
 /* What a look and a change of the memory map cost, in trapped blocks */
 #define LOOK_COST 20
@@ -41,6 +45,7 @@ unsigned hfi1_window_collect(Hfi1PioWindows *all, unsigned context,
                              unsigned block, unsigned wanted, uint8_t *data)
 {
     uint64_t *words = block_words(all, context, block);
+    uint64_t marker = all->windows[context].marker;
     unsigned found = 0;
 
     if (block >= all->windows[context].blocks) {
@@ -49,21 +54,26 @@ unsigned hfi1_window_collect(Hfi1PioWindows *all, unsigned context,
     for (size_t i = 0; i < BLOCK_WORDS; i++) {
         uint64_t word = qatomic_read(&words[i]);
 
-        if ((wanted & BIT(i)) && word != all->marker) {
+        if ((wanted & BIT(i)) && word != marker) {
             stq_he_p(data + i * sizeof(word), word);
-            qatomic_set(&words[i], all->marker);
+            qatomic_set(&words[i], marker);
             found |= BIT(i);
         }
     }
     return found;
 }
 
+/* Whoever has a window can read its marker, so no two have the same. */
 static void mark(Hfi1PioWindows *all, unsigned context)
 {
+    Hfi1PioWindow *window = &all->windows[context];
     uint64_t *words = block_words(all, context, 0);
 
-    for (size_t i = 0; i < all->windows[context].blocks * BLOCK_WORDS; i++) {
-        qatomic_set(&words[i], all->marker);
+    if (window->blocks) {
+        qemu_guest_getrandom_nofail(&window->marker, sizeof(window->marker));
+    }
+    for (size_t i = 0; i < window->blocks * BLOCK_WORDS; i++) {
+        qatomic_set(&words[i], window->marker);
     }
 }
 
@@ -89,20 +99,29 @@ static void remap(CPUState *cpu, run_on_cpu_data data)
     Hfi1PioWindows *all = &s->pio.windows;
 
     all->is_remap_due = false;
+    memory_region_transaction_begin();
     for (unsigned i = 0; DEVICE(s)->realized && i < HFI1_SEND_CONTEXTS; i++) {
         if (all->windows[i].blocks != all->windows[i].wanted_blocks) {
             remap_window(s, i);
         }
     }
+    memory_region_transaction_commit();
     object_unref(s);
 }
 
 /* A vCPU that ran on would send stores to the wrong region, or lose them. */
 static void want_blocks(Hfi1State *s, Hfi1PioWindow *window, unsigned blocks)
 {
+    Hfi1PioWindows *all = &s->pio.windows;
+    unsigned others = all->wanted - !!window->wanted_blocks;
+
+    if (others == MAX_MAPPED) {
+        return;
+    }
+    all->wanted = others + !!blocks;
     window->wanted_blocks = blocks;
-    if (blocks != window->blocks && !s->pio.windows.is_remap_due) {
-        s->pio.windows.is_remap_due = true;
+    if (blocks != window->blocks && !all->is_remap_due) {
+        all->is_remap_due = true;
         async_safe_run_on_cpu(first_cpu, remap,
                               RUN_ON_CPU_HOST_PTR(object_ref(s)));
     }
@@ -183,7 +202,6 @@ bool hfi1_windows_realize(Hfi1State *s, Error **errp)
     /* One huge page would be more than a guest's contexts ever touch. */
     qemu_madvise(all->words, memory_region_size(&all->ram),
                  QEMU_MADV_NOHUGEPAGE);
-    all->marker = deposit64(g_random_int(), 32, 32, g_random_int());
     for (size_t i = 0; i < HFI1_SEND_CONTEXTS; i++) {
         g_autofree char *name = g_strdup_printf("hfi1.window%zu", i);
         MemoryRegion *alias = &all->windows[i].alias;

@@ -10,7 +10,7 @@
 
 #include "qemu/osdep.h"
 #include "hfi1.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 /* In Hfi1Pio.written: a bit for each word, and the window they came by. */
 enum { ALL_WORDS = 0xff, BY_SOP_WINDOW = 1 << 8, BY_PLAIN_WINDOW = 1 << 9 };
@@ -279,7 +279,7 @@ static bool store_word(Hfi1State *s, hwaddr addr, uint64_t value, unsigned size)
     bool is_sop = addr & R_PIO_ADDR_SOP_MASK;
     const Hfi1SendContext *sc;
     uint16_t *written, freed;
-    bool was_watched;
+    bool was_watched, has_looked;
 
     if (context >= HFI1_SEND_CONTEXTS) {
         hfi_guest_error(s, "PIO write to send context %u, which does not exist",
@@ -318,12 +318,14 @@ static bool store_word(Hfi1State *s, hwaddr addr, uint64_t value, unsigned size)
         return false;
     }
     freed = sc->freed;
-    was_watched = test_bit(context, s->pio.watched);
+    was_watched = test_and_clear_bit(context, s->pio.watched);
+    /* The timer may be put off below, so other contexts get their look now. */
+    has_looked = is_sop && hfi1_pio_look(s);
     launch(s, context);
     if ((is_sop || !was_watched) && test_bit(context, s->pio.watched)) {
         hfi1_windows_look_after(&s->pio.windows, blocks_of(head_pbc(s, sc)));
     }
-    return sc->freed != freed || sc->status ||
+    return has_looked || sc->freed != freed || sc->status ||
            test_bit(context, s->pio.stalled);
 }
 
@@ -345,7 +347,8 @@ const MemoryRegionOps hfi1_pio_ops = {
     .read = pio_read,
     .write = pio_write,
     .endianness = DEVICE_LITTLE_ENDIAN,
-    .valid = { .max_access_size = WORD_BYTES, .unaligned = true },
+    .valid = { .max_access_size = WORD_BYTES, .unaligned = true,
+               .accepts = hfi_card_accepts },
     .impl = { .max_access_size = WORD_BYTES, .unaligned = true },
 };
 

@@ -10,7 +10,7 @@
 #include "qemu/timer.h"
 #include "migration/vmstate.h"
 #include "qsfp-module.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 #define ON_PAGE(page, offset) ((page) * QSFP_PAGE_BYTES + (offset))
 

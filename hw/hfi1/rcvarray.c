@@ -7,7 +7,7 @@
 
 #include "qemu/osdep.h"
 #include "hfi1.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 /* As far as the RHF's offset reaches. */
 #define MAX_EAGER_BYTES (BIT(R_RHF_EAGER_OFFSET_LENGTH) * HFI1_EAGER_ALIGN)
@@ -203,6 +203,7 @@ const MemoryRegionOps hfi1_rcv_array_ops = {
     .read = array_read,
     .write = array_write,
     .endianness = DEVICE_LITTLE_ENDIAN,
-    .valid = { .min_access_size = CSR_BYTES, .max_access_size = CSR_BYTES },
+    .valid = { .min_access_size = CSR_BYTES, .max_access_size = CSR_BYTES,
+               .accepts = hfi_card_accepts },
     .impl = { .min_access_size = CSR_BYTES, .max_access_size = CSR_BYTES },
 };

@@ -6,7 +6,7 @@
 
 #include "qemu/osdep.h"
 #include "hfi1.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 #define DWORD sizeof(uint32_t)
 

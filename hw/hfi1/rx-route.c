@@ -8,15 +8,13 @@
 #include "qemu/osdep.h"
 #include "hfi1.h"
 
-enum { PKEY_BITS = 16, PKEY_FULL_MEMBER = 0x8000 };
+enum { PKEY_BITS = 16 };
 
 static bool partition_admits(const Hfi1Rx *rx, unsigned pkey)
 {
     for (unsigned i = 0; i < HFI1_PARTITION_KEYS; i++) {
-        unsigned entry = hfi1_table_entry(rx->partition_keys, i, PKEY_BITS);
-
-        if (!((entry ^ pkey) & ~PKEY_FULL_MEMBER) &&
-            (pkey & ~PKEY_FULL_MEMBER) && ((entry | pkey) & PKEY_FULL_MEMBER)) {
+        if (packet_pkey_matches(
+                hfi1_table_entry(rx->partition_keys, i, PKEY_BITS), pkey)) {
             return true;
         }
     }

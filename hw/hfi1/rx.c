@@ -6,7 +6,7 @@
 
 #include "qemu/osdep.h"
 #include "hfi1.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 static bool is_for_this_port(const Hfi1State *s, const PacketHeader *header)
 {

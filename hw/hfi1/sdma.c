@@ -9,7 +9,7 @@
 
 #include "qemu/osdep.h"
 #include "hfi1.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 #define SDMA_MEMORY_BYTES 401408
 

@@ -7,7 +7,7 @@
 
 #include "qemu/osdep.h"
 #include "hfi1.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 static void judge_in_order(Hfi1FlowVerdict *verdict, const Hfi1Arrival *arrival)
 {

@@ -6,7 +6,7 @@
 
 #include "qemu/osdep.h"
 #include "qle7140.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 /* Board 2, software interface 2, architecture 2, chip 4.2 */
 #define REVISION 0x202020402ull
@@ -100,7 +100,7 @@ static const MemoryRegionOps csr_ops = {
     .read = csr_region_read,
     .write = csr_region_write,
     .endianness = DEVICE_LITTLE_ENDIAN,
-    .valid.max_access_size = CSR_BYTES,
+    .valid = { .max_access_size = CSR_BYTES, .accepts = hfi_card_accepts },
     .impl.max_access_size = CSR_BYTES,
 };
 

@@ -6,7 +6,7 @@
 
 #include "qemu/osdep.h"
 #include "qle7140.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 typedef struct Refusal {
     const char *reason;

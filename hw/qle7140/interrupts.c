@@ -10,7 +10,7 @@
 #include "qemu/osdep.h"
 #include "hw/pci/msi.h"
 #include "qle7140.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 #define FREEZING_ERRORS (R_HW_ERR_PIO_PBC_PARITY_MASK | \
                          R_HW_ERR_PIO_LAUNCH_PARITY_MASK | \

@@ -9,7 +9,7 @@
 
 #include "qemu/osdep.h"
 #include "qle7140.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 #define PATIENCE_MS 5000
 

@@ -13,7 +13,7 @@
 #include "qemu/osdep.h"
 #include "qemu/atomic.h"
 #include "qle7140.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 #define FIRST_LOOK_US 20
 /* Also the fate of the one watched packet in 2^32 that ends in its marker */
@@ -295,7 +295,7 @@ static const MemoryRegionOps pio_ops = {
     .read = pio_read,
     .write = pio_write,
     .endianness = DEVICE_LITTLE_ENDIAN,
-    .valid.max_access_size = CSR_BYTES,
+    .valid = { .max_access_size = CSR_BYTES, .accepts = hfi_card_accepts },
     .impl.max_access_size = CSR_BYTES,
 };
 

@@ -10,7 +10,7 @@
 
 #include "qemu/osdep.h"
 #include "qle7140.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
 static uint64_t queue_dwords(const QleRx *rx)
 {

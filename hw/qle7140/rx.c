@@ -7,9 +7,8 @@
 
 #include "qemu/osdep.h"
 #include "qle7140.h"
-#include "trace.h"
+#include "hw/common/trace.h"
 
-#define PKEY_FULL_MEMBER 0x8000
 #define PKEY_PARTITION 0x7fff
 #define MULTICAST_QPN 0xffffff
 #define LRH_VERSION_MASK 0x0f
@@ -30,10 +29,8 @@ static bool is_in_partition(const QleRx *rx, uint16_t pkey)
         return true;
     }
     for (unsigned i = 0; i < QLE_PARTITION_KEYS; i++) {
-        uint16_t own = extract64(rx->partition_keys, i * 16, 16);
-
-        if ((pkey & PKEY_PARTITION) && !((own ^ pkey) & PKEY_PARTITION) &&
-            ((own | pkey) & PKEY_FULL_MEMBER)) {
+        if (packet_pkey_matches(extract64(rx->partition_keys, i * 16, 16),
+                                pkey)) {
             return true;
         }
     }

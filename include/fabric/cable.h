@@ -97,6 +97,10 @@ void cable_pop(Cable *cable, unsigned lane, const RingPacket *packet);
 /* Makes the next packet cause input. Peek at every lane again afterwards. */
 void cable_want_packets(Cable *cable);
 
+/* A message of the link layer, which is lost if its lane is full */
+void cable_send_idle(Cable *cable, uint64_t message);
+bool cable_take_idle(Cable *cable, uint64_t *message);
+
 void cable_link_poll(Cable *cable, const LinkIdentity *identity);
 
 /*

@@ -71,5 +71,9 @@ int packet_extension_bytes(uint8_t opcode);
 /* Whether more packets of the same message follow one with this opcode. */
 bool packet_is_continued(uint8_t opcode);
 bool packet_is_acknowledgement(uint8_t opcode);
+/* Counted from 0, for a header that has @is_multicast */
+unsigned packet_multicast_group(const PacketHeader *header);
+/* Whether a port that has the key @own accepts a packet with @pkey */
+bool packet_pkey_matches(uint16_t own, uint16_t pkey);
 
 #endif

@@ -4,7 +4,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .report import LabError
@@ -14,19 +14,32 @@ SUITE = "bookworm"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
+@contextmanager
+def _private_lists() -> Iterator[list[str]]:
+    with tempfile.TemporaryDirectory() as lists:
+        Path(lists, "partial").mkdir()
+        yield ["apt-get", f"-oDir::State::lists={lists}",
+               "-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache="]
+
+
 def apt_sources(kind: str = "deb") -> list[str]:
     """Return sources for the guest's suite on the host's own mirrors."""
-    targets = run_tool("apt-get", "indextargets", "--format",
-                       "$(REPO_URI) $(LABEL)", "Origin: Debian",
-                       "Created-By: Packages").decode().splitlines()
+    # The host's own lists may be empty, and only root could fill them.
+    with _private_lists() as apt:
+        # Only Debian's own entries matter, so others may fail.
+        with suppress(LabError):
+            run_tool(*apt, "update")
+        targets = run_tool(*apt, "indextargets", "--format",
+                           "$(REPO_URI) $(LABEL)", "Origin: Debian",
+                           "Created-By: Packages").decode().splitlines()
     mirrors = {label: uri for uri, _, label in
                (target.partition(" ") for target in targets)}
     sources = []
     for label, suite in (("Debian", SUITE),
                          ("Debian-Security", f"{SUITE}-security")):
         if label not in mirrors:
-            raise LabError(f"apt knows no {label} mirror: add one to its "
-                           "sources if need be, and run apt-get update")
+            raise LabError(f"apt can reach no {label} mirror: check the "
+                           "network, and that its sources have one")
         sources.append(f"{kind} [signed-by={KEYRING}] {mirrors[label]} "
                        f"{suite} main")
     return sources
@@ -35,14 +48,11 @@ def apt_sources(kind: str = "deb") -> list[str]:
 @contextmanager
 def own_apt(kind: str = "deb") -> Iterator[list[str]]:
     """Yield an apt-get command that knows the guests' suite alone."""
-    with tempfile.TemporaryDirectory() as scratch:
-        state = Path(scratch)
-        (state / "lists/partial").mkdir(parents=True)
-        (state / "sources.list").write_text("\n".join(apt_sources(kind)))
-        apt = ["apt-get", f"-oDir::State::lists={state}/lists",
-               f"-oDir::Etc::sourcelist={state}/sources.list",
-               "-oDir::Etc::sourceparts=-", "-oDir::Cache::pkgcache=",
-               "-oDir::Cache::srcpkgcache="]
+    with (_private_lists() as apt,
+          tempfile.NamedTemporaryFile(suffix=".list") as sources):
+        Path(sources.name).write_text("\n".join(apt_sources(kind)))
+        apt += [f"-oDir::Etc::sourcelist={sources.name}",
+                "-oDir::Etc::sourceparts=-"]
         run_tool(*apt, "update", "--error-on=any")
         yield apt
 

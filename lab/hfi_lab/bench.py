@@ -2,27 +2,22 @@
 #
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-import json
 import re
-import shutil
 import subprocess
-import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from statistics import median
-from typing import Any
 
 from . import host_usage, lifecycle, workloads
-from .cards import CARDS
 from .config import Config
 from .kernel import DEBIAN_SERIES
 from .machine import option_value
 from .options import free_port
-from .report import LabError, print_columns, say
+from .report import LabError, say
+from .results import Row, print_results
 from .state import Lab
 from .tools import run_tool
 from .workloads import MIB, perftest
@@ -54,26 +49,6 @@ OWN_NETWORK = ("unshare", "--map-root-user", "--net")
 LARGE_MTU_SM = ("hfi-node stop-sm; sed -i 's|<MTU>2048<|<MTU>10240<|' "
                 "/etc/opa-fm/lab.xml; hfi-node start-sm")
 IPOIB_MODES = (("datagram", 10236), ("connected", 65520))
-
-
-@dataclass
-class Row:
-    """A measure's samples, by card and then by that card's set-up."""
-    samples: dict[str, dict[str, list[float]]] = field(
-        default_factory=lambda: defaultdict(lambda: defaultdict(list)))
-
-    def summary(self, name: str, unit: str) -> dict[str, Any]:
-        best = max if unit.endswith("/s") else min
-        result: dict[str, Any] = {"name": name, "unit": unit}
-        for card, setups in self.samples.items():
-            setup = best(setups, key=lambda each: median(setups[each]))
-            result[card] = {"median": median(setups[setup]), "setup": setup,
-                            "min": min(setups[setup]),
-                            "max": max(setups[setup])}
-        for card in self.samples.keys() - {"rxe"}:
-            if baseline := result.get("rxe", {}).get("median"):
-                result[card]["ratio"] = result[card]["median"] / baseline
-        return result
 
 
 def _size(size: int) -> str:
@@ -281,44 +256,16 @@ class Bench:
             say(f"Soft-RoCE has no figure for {name}: {error}")
 
 
-def _number(value: float) -> str:
-    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
-
-
-def _cell(result: dict[str, Any] | None) -> str:
-    if not result:
-        return ""
-    text = _number(result["median"])
-    if result["min"] != result["max"]:
-        text += f" ({_number(result['min'])}-{_number(result['max'])})"
-    if "ratio" in result:
-        text += f" {_number(result['ratio'])}x"
-    return text
-
-
-def _print_table(rows: list[dict[str, Any]]) -> None:
-    columns = [name for name in (*CARDS, "switch")
-               if any(name in row for row in rows)]
-    print_columns([["Median (range), ratio to rxe", "Unit", *columns]] + [
-        [row["name"], row["unit"], *(_cell(row.get(name)) for name in columns)]
-        for row in rows])
-
-
 def bench(build: Path, suite: str, as_json: bool) -> None:
-    measurements = Bench(build, Lab(tempfile.mkdtemp(prefix="hfi-bench-")))
-    if suite == "sweep":
-        measurements.sweep()
-    elif suite == "soak":
-        measurements.soak()
-    else:
-        measurements.headline()
-        measurements.other_setups()
-        measurements.switch()
-        measurements.command_times()
-    # A failure leaves the logs that its message names.
-    shutil.rmtree(measurements.lab.folder)
-    rows = [row.summary(*key) for key, row in measurements.rows.items()]
-    if as_json:
-        print(json.dumps(rows, indent=2))
-    else:
-        _print_table(rows)
+    with lifecycle.scratch_lab("bench") as lab:
+        measurements = Bench(build, lab)
+        if suite == "sweep":
+            measurements.sweep()
+        elif suite == "soak":
+            measurements.soak()
+        else:
+            measurements.headline()
+            measurements.other_setups()
+            measurements.switch()
+            measurements.command_times()
+    print_results(measurements.rows, as_json)

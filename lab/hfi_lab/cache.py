@@ -2,14 +2,13 @@
 #
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-import fcntl
 import hashlib
 import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from .report import say
+from .disk import explaining_full_disk, lock
 
 
 def cache_folder(kind: str, ingredients: object) -> Path:
@@ -25,19 +24,17 @@ def cached(kind: str, ingredients: object,
     if folder.is_dir():
         return folder
 
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with open(folder.with_name(f"{kind}.lock"), "w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            say(f"waiting for another hfi-lab to build its {kind}")
-            fcntl.flock(lock, fcntl.LOCK_EX)
+    with explaining_full_disk(folder.parent):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+    with open(folder.with_name(f"{kind}.lock"), "w") as file:
+        lock(file.fileno(), f"build its {kind}")
         if not folder.is_dir():
             draft = folder.with_name(f"{kind}.partial")
             shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir()
             try:
-                build(draft)
+                with explaining_full_disk(folder.parent):
+                    draft.mkdir()
+                    build(draft)
                 draft.rename(folder)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)

@@ -111,7 +111,7 @@ def _use_lab(args: argparse.Namespace, build_dir: str) -> int:
         from .qmp import print_reply
         return print_reply(lab.node(args.node), args.json)
     if args.command == "inspect":
-        from .fault import inspect
+        from .inspection import inspect
         inspect(lab.node(args.node), args.json)
         return 0
     if args.command == "fault":

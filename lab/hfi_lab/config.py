@@ -5,6 +5,7 @@
 import json
 from dataclasses import asdict, dataclass, field
 
+from .report import LabError
 from .state import Lab
 
 SM_NODE = 0
@@ -45,4 +46,7 @@ class Config:
     @staticmethod
     def load(lab: Lab) -> "Config":
         with open(lab.config_path) as file:
-            return Config(**json.load(file))
+            try:
+                return Config(**json.load(file))
+            except (ValueError, TypeError) as error:
+                raise LabError(f"{file.name} is damaged: {error}") from None

@@ -2,8 +2,6 @@
 #
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-import shutil
-import tempfile
 from pathlib import Path
 
 from . import lifecycle
@@ -31,13 +29,6 @@ def _move_data(lab: Lab) -> None:
 def demo(build: Path, config: Config) -> None:
     if config.node_count < 2 or not config.sm:
         raise LabError("the demo needs two guests and a subnet manager")
-    lab = Lab(tempfile.mkdtemp(prefix="hfi-demo-"))
-    try:
+    with lifecycle.scratch_lab("demo") as lab:
         lifecycle.up(lab, build, config, cold=True,
                      then=lambda: _move_data(lab))
-    except KeyboardInterrupt:
-        shutil.rmtree(lab.folder)
-        raise
-    # Any other failure has stopped the guests too, and left their logs.
-    lifecycle.down(lab)
-    shutil.rmtree(lab.folder)

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from .archive import unpacker
 from .cache import cache_folder, cached
 from .cards import CARDS
 from .config import Config
+from .disk import explaining_full_disk
 from .image import guest_image, package_version
 from .kernel import DEBIAN_SERIES, prepare_kernel, release
 from .report import LabError, say
@@ -68,13 +70,21 @@ class Builder:
         """Build in the folder, which is first made if it does not exist."""
         if not folder.exists():
             say(f"copying the driver's source to {folder}")
-            shutil.copytree(self.source, folder, ignore=BUILD_PRODUCTS)
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with (tempfile.TemporaryDirectory(dir=folder.parent) as scratch,
+                  explaining_full_disk(folder)):
+                os.rename(shutil.copytree(self.source, f"{scratch}/copy",
+                                          ignore=BUILD_PRODUCTS), folder)
         elif not any((folder / name).is_file()
                      for name in ("Kbuild", "Makefile")):
             raise LabError(f"{folder} has no Makefile; name a new folder to "
                            "start from the kernel's own driver")
         # Kbuild would take spaces and the like in the path as syntax.
         link = cache_folder("driver-link", str(folder))
+        if re.search(r"[\s,:]", str(link)):
+            raise LabError(f"Linux cannot be built under {link.parent}; set "
+                           "XDG_CACHE_HOME to a path with no space, comma or "
+                           "colon")
         if not link.is_symlink():
             link.symlink_to(folder)
         say(f"building {self.card.module} for Linux {release(self.kernel)}")

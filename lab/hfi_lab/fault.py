@@ -1,4 +1,4 @@
-# Inject faults into a node's card, and look inside it.
+# Inject faults into a node's card.
 #
 # SPDX-License-Identifier: GPL-2.0-or-later
 
@@ -10,14 +10,12 @@ from typing import Any
 
 from . import switch
 from .qmp import ask
-from .report import LabError, print_columns
+from .report import LabError
 from .state import Lab, Node
 
 CARD = "hfi0"
 UNPLUG_TIMEOUT = 60
 TIMING_KEYS = {"on", "after"}
-SECTIONS = ("link", "send-contexts", "send-buffers", "sdma-engines",
-            "receive-contexts", "interrupts", "errors", "counters", "faults")
 
 
 def _property(name: str) -> dict[str, Any]:
@@ -67,30 +65,3 @@ def list_faults(build: str, device: str) -> str:
         if text := json.loads(line).get("return"):
             return str(text)
     raise LabError(qemu.stderr.strip())
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, dict):
-        return f"{value['value']:#x} {value['fields']}"
-    return " ".join(value) if isinstance(value, list) else str(value)
-
-
-def _table(section: Any) -> list[list[str]]:
-    if isinstance(section, dict):
-        return [[key, _cell(section[key])] for key in sorted(section)]
-    first = ("context", "engine", "source", "buffer")
-    columns = sorted(section[0], key=lambda key: (key not in first, key))
-    return [columns] + [[_cell(row[key]) for key in columns]
-                        for row in section]
-
-
-def inspect(node: Node, as_json: bool) -> None:
-    card = ask(node, "qom-get", _property("inspect"))
-    if as_json:
-        print(json.dumps(card, indent=2, sort_keys=True))
-        return
-    for title in sorted(card, key=SECTIONS.index):
-        print(f"{title}:" if card[title] else f"{title}: none")
-        print_columns(_table(card[title]) if card[title] else [], indent="  ")

@@ -7,9 +7,8 @@ import re
 from pathlib import Path
 
 from . import processes
+from .machine import MEMORY_KIB
 from .state import Node
-
-GUEST_RAM_KIB = 1024 * 1024
 
 
 def _proc_file(node: Node, name: str) -> str:
@@ -27,4 +26,4 @@ def memory_mib(node: Node) -> float:
         r"^\S+ rw-[ps] .*\nSize: +(\d+) kB\n(?:.*\n)*?Rss: +(\d+) kB",
         _proc_file(node, "smaps"), re.MULTILINE)
     return sum(int(resident) for size, resident in mappings
-               if int(size) < GUEST_RAM_KIB) / 1024
+               if int(size) < MEMORY_KIB) / 1024

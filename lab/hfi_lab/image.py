@@ -51,6 +51,8 @@ def _build(folder: Path, options: list[str]) -> None:
         "(once, a minute or two)")
     apt_settings = run_tool("apt-config", "dump", *HOST_APT_SETTINGS).decode()
     bootstrap = [
+        # Were we killed, it would otherwise carry on for minutes.
+        "setpriv", "--pdeathsig=INT",
         "mmdebstrap", "--verbose", "--format=tar", *options,
         *(f"--aptopt={line}" for line in apt_settings.splitlines()),
         # A proxy's address can hold a password; keep it out of the image.

@@ -3,7 +3,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 import os
-import tempfile
+import shutil
 from pathlib import Path
 
 from .cards import CARDS
@@ -13,7 +13,7 @@ from .kernel import BOOT_MODULES, release
 from .machine import Parts
 from .opafm import sm_config
 from .report import LabError
-from .state import INITRAMFS, Node
+from .state import INITRAMFS, INITRAMFS_FILES, Node
 from .tools import run_tool
 
 GUEST_SOURCES = Path(__file__).parents[1] / "guest"
@@ -68,17 +68,18 @@ def _data_files(parts: Parts, config: Config, node: Node) -> dict[str, bytes]:
 
 
 def write_initramfs(parts: Parts, config: Config, node: Node) -> None:
-    with tempfile.TemporaryDirectory(dir=node.folder) as scratch:
-        root = Path(scratch)
-        for files, mode in ((_programs(parts), 0o755),
-                            (_data_files(parts, config, node), 0o644)):
-            for name, content in files.items():
-                path = root / name
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(content)
-                path.chmod(mode)
-        names = b"\0".join(bytes(path.relative_to(root))
-                           for path in sorted(root.rglob("*")))
-        Path(node.path(INITRAMFS)).write_bytes(run_tool(
-            "cpio", "--create", "--format=newc", "--null", "--owner=+0:+0",
-            stdin=names, cwd=root))
+    root = Path(node.path(INITRAMFS_FILES))
+    shutil.rmtree(root, ignore_errors=True)
+    for files, mode in ((_programs(parts), 0o755),
+                        (_data_files(parts, config, node), 0o644)):
+        for name, content in files.items():
+            path = root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+            path.chmod(mode)
+    names = b"\0".join(bytes(path.relative_to(root))
+                       for path in sorted(root.rglob("*")))
+    Path(node.path(INITRAMFS)).write_bytes(run_tool(
+        "cpio", "--create", "--format=newc", "--null", "--owner=+0:+0",
+        stdin=names, cwd=root))
+    shutil.rmtree(root)

@@ -17,6 +17,9 @@ from .scheduling import host_cores
 from .state import (AGENT_SOCKET, CONSOLE_LOG, QEMU_LOG, QMP_SOCKET, SSDT,
                     STDERR_LOG, Member, Node)
 
+# QEMU starts only once it is on record, and the relay holds its lifeline.
+BEHIND_GATE = ("sh", "-c", 'read -r _ && exec "$@" </dev/null', "sh")
+
 
 def remove_sockets(node: Member) -> None:
     for path in Path(node.folder).glob("*.sock"):
@@ -50,22 +53,27 @@ def launch(parts: Parts, config: Config, node: Node, lifeline: int) -> None:
         monitor = files.enter_context(
             node.open_socket(QMP_SOCKET, listen=True))
 
-        def spawn(command: list[str], fds: list[int], folder: str) -> int:
+        gate, opener = (files.enter_context(end)
+                        for end in socket.socketpair())
+
+        def spawn(command: list[str], fds: list[int], folder: str,
+                  stdin: int = subprocess.DEVNULL) -> int:
             return subprocess.Popen(
-                command, pass_fds=fds, cwd=folder, stdin=subprocess.DEVNULL,
+                command, pass_fds=fds, cwd=folder, stdin=stdin,
                 stdout=log, stderr=log, start_new_session=True,
                 umask=0o077).pid
 
         cores = ",".join(map(str, host_cores(config, node)))
-        qemu = spawn(["taskset", "--cpu-list", cores,
+        qemu = spawn([*BEHIND_GATE, "taskset", "--cpu-list", cores,
                       *qemu_command(parts, config, node.index,
                                     qemu_end.fileno(), monitor.fileno())],
-                     [qemu_end.fileno(), monitor.fileno()], node.folder)
+                     [qemu_end.fileno(), monitor.fileno()], node.folder,
+                     gate.fileno())
         qemu_pidfd = os.pidfd_open(qemu)
         files.callback(os.close, qemu_pidfd)
-        processes.record(node, qemu=qemu)
 
         fds = [relay_end.fileno(), listener.fileno(), lifeline, qemu_pidfd]
         relay = spawn([sys.executable, "-ES", "-m", f"{__package__}.relay",
                        *map(str, fds)], fds, str(Path(__file__).parents[1]))
         processes.record(node, qemu=qemu, relay=relay)
+        opener.send(b"\n")

@@ -2,7 +2,6 @@
 #
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-import fcntl
 import os
 import shutil
 import tempfile
@@ -11,23 +10,26 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from . import processes, snapshot, switch
+from . import processes, snapshot, switch, transfer
 from .bringup import BringUp
 from .config import Config
+from .disk import explaining_full_disk, lock
 from .image import guest_image
 from .kernel import prepare_kernel
 from .launch import launch, remove_sockets
 from .machine import Parts
 from .report import LabError, say
 from .scheduling import favour_devices
-from .state import INITRAMFS, PROCESSES, SSDT, Lab, Node
+from .state import (INITRAMFS, INITRAMFS_FILES, MIGRATION, PROCESSES, SSDT,
+                    Lab, Node)
+from .tools import run_tool
 
 
 def up(lab: Lab, build: Path, config: Config, cold: bool = False,
        then: Callable[[], None] = lambda: None) -> None:
     """Start a lab. It stays up only if then() also succeeds."""
+    parts = _parts(build, config)
     with _new_lab(lab, config) as (nodes, lifeline):
-        parts = _parts(build, config)
         if config.switch:
             switch.start(lab, build, config, lifeline)
         if cold or not snapshot.is_possible(config):
@@ -44,8 +46,9 @@ def save(lab: Lab, folder: Path) -> None:
     with _locked(lab):
         folder.mkdir(mode=0o700)
         try:
-            snapshot.write(folder, lab.nodes())
-            shutil.copy(lab.config_path, folder)
+            with explaining_full_disk(folder):
+                transfer.write(folder, lab.nodes())
+                shutil.copy(lab.config_path, folder)
         except BaseException:
             shutil.rmtree(folder)
             raise
@@ -56,18 +59,34 @@ def restore(lab: Lab, build: Path, folder: Path) -> None:
     if not saved.is_up():
         raise LabError(f"{folder} was not made by hfi-lab save")
     config = Config.load(saved)
+    parts = _parts(build, config)
     with _new_lab(lab, config) as (nodes, lifeline):
-        _load(_parts(build, config), config, nodes, lifeline, folder)
+        _keep_capture(config, True)
+        _launch_waiting(parts, config, nodes, lifeline)
+        _load(nodes, folder)
 
 
 def migrate(lab: Lab, build: Path, node: Node) -> None:
-    with _locked(lab), tempfile.TemporaryDirectory(dir=node.folder) as scratch:
+    folder = Path(node.path(MIGRATION))
+    with _locked(lab):
         config = Config.load(lab)
         parts = _parts(build, config)
-        snapshot.move_out(Path(scratch), node)
+        # After a failure, the state that was kept gets another try.
+        if processes.is_running(node) or not (folder / node.name).exists():
+            folder.mkdir(exist_ok=True)
+            transfer.move_out(folder, node)
         processes.stop(node)
-        with _on_trial(undo=lambda: processes.stop(node)) as lifeline:
-            _load(parts, config, [node], lifeline, Path(scratch))
+        _keep_capture(config, not config.switch and node.index == 0)
+
+        def undo() -> None:
+            processes.stop(node)
+            say(f"{node.name}'s state is kept until migrate is repeated, or "
+                "the lab goes down")
+
+        with _on_trial(undo) as lifeline:
+            _launch_waiting(parts, config, [node], lifeline)
+            _load([node], folder)
+        shutil.rmtree(folder)
 
 
 def restart(lab: Lab, build: Path, node: Node) -> None:
@@ -75,6 +94,7 @@ def restart(lab: Lab, build: Path, node: Node) -> None:
         config = Config.load(lab)
         parts = _parts(build, config)
         processes.stop(node)
+        _keep_capture(config, not config.switch and node.index == 0)
         with _on_trial(undo=lambda: processes.stop(node)) as lifeline:
             _start(lab, parts, config, [node], lifeline)
 
@@ -86,6 +106,7 @@ def restart_switch(lab: Lab, build: Path) -> None:
         if not config.switch:
             raise LabError("the lab has no switch")
         processes.stop(lab.switch)
+        _keep_capture(config, True)
         with _on_trial(undo=lambda: processes.stop(lab.switch)) as lifeline:
             switch.start(lab, build, config, lifeline)
             BringUp(config).connect(lab.nodes())
@@ -97,9 +118,31 @@ def down(lab: Lab) -> None:
             _clear(lab)
 
 
+@contextmanager
+def scratch_lab(purpose: str) -> Iterator[Lab]:
+    """A failure leaves its folder, for the logs that the message names."""
+    lab = Lab(tempfile.mkdtemp(prefix=f"hfi-{purpose}-"))
+    has_failed = False
+    try:
+        yield lab
+    except Exception:
+        has_failed = True
+        raise
+    finally:
+        down(lab)
+        if not has_failed:
+            shutil.rmtree(lab.folder)
+
+
 def _parts(build: Path, config: Config) -> Parts:
     image = guest_image()
     return Parts(build, image, prepare_kernel(config.kernel, image))
+
+
+def _keep_capture(config: Config, is_reopened: bool) -> None:
+    if is_reopened and config.capture and os.path.isfile(config.capture):
+        run_tool("cp", "--backup=numbered", "--force", config.capture,
+                 config.capture)
 
 
 def _start(lab: Lab, parts: Parts, config: Config, nodes: list[Node],
@@ -110,7 +153,7 @@ def _start(lab: Lab, parts: Parts, config: Config, nodes: list[Node],
     bring_up.boot(nodes)
     favour_devices(nodes)
     stopped = [node.name for node in lab.nodes()
-               if "qemu" not in processes.running(node)]
+               if not processes.is_running(node)]
     if stopped and len(nodes) < config.node_count:
         bring_up.finish(nodes, f"no link until {', '.join(stopped)} is "
                         "restarted too")
@@ -122,14 +165,16 @@ def _start(lab: Lab, parts: Parts, config: Config, nodes: list[Node],
     bring_up.finish(nodes, "ready")
 
 
-def _load(parts: Parts, config: Config, nodes: list[Node], lifeline: int,
-          folder: Path) -> None:
-    """Start the nodes from the states that the folder holds."""
+def _launch_waiting(parts: Parts, config: Config, nodes: list[Node],
+                    lifeline: int) -> None:
     waiting = replace(config,
                       qemu_args=[*config.qemu_args, "-incoming", "defer"])
     for node in nodes:
         launch(parts, waiting, node, lifeline)
-    snapshot.resume(folder, nodes)
+
+
+def _load(nodes: list[Node], folder: Path) -> None:
+    transfer.resume(folder, nodes)
     favour_devices(nodes)
 
 
@@ -140,8 +185,9 @@ def _resume(parts: Parts, config: Config, nodes: list[Node],
     if not folder:
         return False
     bring_up.say("resuming a snapshot; --cold boots afresh")
+    _launch_waiting(parts, config, nodes, lifeline)
     try:
-        _load(parts, config, nodes, lifeline, folder)
+        _load(nodes, folder)
     except (LabError, OSError) as error:
         bring_up.say(f"discarding the snapshot, which does not load: {error}")
         for node in nodes:
@@ -157,6 +203,8 @@ def _clear(lab: Lab) -> None:
     for node in reversed(lab.members()):
         processes.stop(node)
         remove_sockets(node)
+        for scratch in (MIGRATION, INITRAMFS_FILES):
+            shutil.rmtree(node.path(scratch), ignore_errors=True)
         for name in (INITRAMFS, SSDT, PROCESSES):
             Path(node.path(name)).unlink(missing_ok=True)
     Path(lab.config_path).unlink(missing_ok=True)
@@ -197,11 +245,8 @@ def _on_trial(undo: Callable[[], None]) -> Iterator[int]:
 def _locked(lab: Lab) -> Iterator[None]:
     folder = os.open(lab.folder, os.O_DIRECTORY)
     try:
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            say(f"waiting for another hfi-lab to finish in {lab.folder}")
-            fcntl.flock(folder, fcntl.LOCK_EX)
-        yield
+        lock(folder, f"finish in {lab.folder}")
+        with explaining_full_disk(lab.folder):
+            yield
     finally:
         os.close(folder)

@@ -13,7 +13,8 @@ from .state import CONSOLE_LOG, GDB_SOCKET, INITRAMFS, QEMU_LOG, SSDT
 
 # TCG runs "rep movsb" and carry-less multiplication slower than plain code.
 CPU = "max,-erms,-fsrm,-fsrs,-pclmulqdq"
-MEMORY = "1G"
+MEMORY_KIB = 1024 * 1024
+MEMORY = f"{MEMORY_KIB}K"
 KERNEL_ARGUMENTS = (
     "console=ttyS0", "loglevel=5",
     # With -no-reboot, a guest that has crashed ends its QEMU.

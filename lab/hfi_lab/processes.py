@@ -38,9 +38,14 @@ def record(node: Member, **pids: int) -> None:
 
 def running(node: Member) -> dict[str, int]:
     """Return the pids, by role, of the recorded processes that still run."""
-    records = json.loads(Path(node.path(PROCESSES)).read_text())
+    path = Path(node.path(PROCESSES))
+    records = json.loads(path.read_text()) if path.exists() else {}
     return {role: entry["pid"] for role, entry in records.items()
             if _identity(entry["pid"]) == entry["identity"]}
+
+
+def is_running(node: Member) -> bool:
+    return "qemu" in running(node)
 
 
 def stop(node: Member) -> None:

@@ -3,8 +3,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 import re
-import shutil
-import tempfile
 import textwrap
 import time
 from dataclasses import replace
@@ -94,7 +92,7 @@ class Player:
 
     def _stopped_nodes(self) -> list[Node]:
         return [node for node in self.lab.nodes()
-                if "qemu" not in processes.running(node)]
+                if not processes.is_running(node)]
 
     def _require_running(self) -> None:
         for node in self._stopped_nodes():
@@ -145,14 +143,12 @@ def repro(build: Path, name: str, kernel: str | None, modules: list[str],
             raise LabError(f"{name} has no fix to undo")
         config = replace(config, modules=[
             str(Builder(config).build_edited(scenario.edits))])
-    lab = Lab(tempfile.mkdtemp(prefix="hfi-repro-"))
     try:
-        lifecycle.up(lab, build, config,
-                     then=lambda: _play(lab, build, scenario))
+        with lifecycle.scratch_lab("repro") as lab:
+            lifecycle.up(lab, build, config,
+                         then=lambda: _play(lab, build, scenario))
     except Failure as failure:
         print(failure)
         return 1
-    lifecycle.down(lab)
-    shutil.rmtree(lab.folder)
     print("PASSED")
     return 0

@@ -15,6 +15,8 @@ CONSOLE_LOG = "console.log"
 QEMU_LOG = "qemu.log"
 STDERR_LOG = "stderr.log"
 INITRAMFS = "initramfs.cpio"
+INITRAMFS_FILES = "initramfs"
+MIGRATION = "migration"
 SSDT = "ssdt.aml"
 PROCESSES = "processes.json"
 
@@ -95,11 +97,12 @@ class Lab:
         return nodes
 
     def members(self) -> list[Member]:
-        has_switch = os.path.exists(self.switch.path(PROCESSES))
-        return [*[self.switch] * has_switch, *self.nodes()]
+        """The last is a node that may have been cut short as it started."""
+        nodes = self.nodes()
+        return [self.switch, *nodes, Node(self, len(nodes))]
 
     def require_up(self) -> None:
-        if not self.is_up():
+        if not (self.is_up() and self.nodes()):
             raise LabError(f"no lab is up in {self.folder}; "
                            "start one with: hfi-lab up")
 

@@ -19,7 +19,7 @@ MIB = 1024 * 1024
 IDLE_PRIORITY = ("chrt", "--idle", "0")
 
 # Columns of perftest's row, after the size
-ITERATIONS, MIB_PER_SECOND, MILLION_PER_SECOND = 0, 2, 3
+MIB_PER_SECOND, MILLION_PER_SECOND = 2, 3
 MEDIAN_US, P99_US = 3, 6
 
 

@@ -6,10 +6,8 @@
 
 #include "qemu/osdep.h"
 #include <sys/wait.h>
-#include "qemu/units.h"
 #include "common/machine.h"
 
-#define RAM_BYTES (128 * MiB)
 #define FIRST_FREE_BYTE (1 * MiB)
 #define BIOS_BYTES (128 * KiB)
 #define PAGE_BYTES (4 * KiB)
@@ -106,7 +104,7 @@ static void spawn(Machine *machine, const char *more_arguments)
         "-object memory-backend-file,id=ram,share=on,mem-path=/dev/fd/%d,"
         "size=%" PRId64 " -d guest_errors,unimp 2>>/dev/fd/%d "
         "-global ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off ",
-        bios, machine->ram_fd, RAM_BYTES, fileno(machine->log));
+        bios, machine->ram_fd, MACHINE_RAM_BYTES, fileno(machine->log));
     for (unsigned slot = 0; slot < MACHINE_SLOTS; slot++) {
         g_string_append_printf(command,
             "-device pcie-root-port,id=rp%u,chassis=%u,addr=%u ",
@@ -129,9 +127,9 @@ Machine *machine_start(const char *format, ...)
     machine->arguments = g_strdup_vprintf(format, values);
     va_end(values);
 
-    machine->ram_fd = anonymous_file("ram", RAM_BYTES);
-    machine->ram = mmap(NULL, RAM_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
-                        machine->ram_fd, 0);
+    machine->ram_fd = anonymous_file("ram", MACHINE_RAM_BYTES);
+    machine->ram = mmap(NULL, MACHINE_RAM_BYTES, PROT_READ | PROT_WRITE,
+                        MAP_SHARED, machine->ram_fd, 0);
     g_assert_true(machine->ram != MAP_FAILED);
     machine->allocated = FIRST_FREE_BYTE;
     machine->log = fdopen(anonymous_file("log", 0), "r");
@@ -181,7 +179,7 @@ void machine_stop(Machine *machine)
     g_assert_cmpstr(unexpected_log, ==, NULL);
     qtest_remove_abrt_handler(machine);
     fclose(machine->log);
-    munmap(machine->ram, RAM_BYTES);
+    munmap(machine->ram, MACHINE_RAM_BYTES);
     close(machine->ram_fd);
     g_free(machine->arguments);
     g_free(machine);
@@ -192,8 +190,14 @@ void *machine_alloc(Machine *machine, size_t bytes)
     void *memory = machine->ram + machine->allocated;
 
     machine->allocated += ROUND_UP(bytes, PAGE_BYTES);
-    g_assert_cmpuint(machine->allocated, <=, RAM_BYTES);
+    g_assert_cmpuint(machine->allocated, <=, MACHINE_RAM_BYTES);
     return memory;
+}
+
+void machine_free_from(Machine *machine, size_t address)
+{
+    memset(machine->ram + address, 0, machine->allocated - address);
+    machine->allocated = address;
 }
 
 void machine_assert_property(Machine *machine, const char *id,

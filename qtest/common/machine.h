@@ -7,8 +7,11 @@
 #ifndef QTEST_COMMON_MACHINE_H
 #define QTEST_COMMON_MACHINE_H
 
+#include "qemu/units.h"
 #include "libqtest.h"
 #include "common/wait.h"
+
+#define MACHINE_RAM_BYTES (128 * MiB)
 
 /* The root ports are rp0 and rp1, at PCI devices 1 and 2. */
 enum { MACHINE_SLOTS = 2, MACHINE_FIRST_PORT = 1 };
@@ -37,6 +40,7 @@ void machine_resume(Machine *machine);
 
 /* Zeroed, page-aligned guest memory, which the test can use directly. */
 void *machine_alloc(Machine *machine, size_t bytes);
+void machine_free_from(Machine *machine, size_t address);
 
 static inline uint64_t machine_address(const Machine *machine, const void *ram)
 {

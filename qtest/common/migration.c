@@ -76,6 +76,25 @@ void machine_migrate(Machine *machine)
     machine_resume(machine);
 }
 
+size_t state_find(GBytes *state, const void *bytes, size_t length)
+{
+    size_t size;
+    const uint8_t *start = g_bytes_get_data(state, &size);
+    const uint8_t *found = memmem(start, size, bytes, length);
+
+    g_assert_nonnull(found);
+    return found - start;
+}
+
+GBytes *state_with_byte(GBytes *state, size_t offset, uint8_t value)
+{
+    size_t size = g_bytes_get_size(state);
+    uint8_t *bytes = g_memdup2(g_bytes_get_data(state, NULL), size);
+
+    bytes[offset] = value;
+    return g_bytes_new_take(bytes, size);
+}
+
 GBytes *read_fixture(const char *name)
 {
     gzFile file = gzopen(g_test_get_filename(G_TEST_DIST, "fixtures", name,

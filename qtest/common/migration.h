@@ -18,6 +18,9 @@ bool machine_load(Machine *machine, GBytes *state);
 /* Both, and then it runs again. */
 void machine_migrate(Machine *machine);
 
+size_t state_find(GBytes *state, const void *bytes, size_t length);
+GBytes *state_with_byte(GBytes *state, size_t offset, uint8_t value);
+
 /* A state that an earlier release saved, from qtest/fixtures. */
 GBytes *read_fixture(const char *name);
 /* Saves one to $QTEST_NEW_FIXTURE, if that is set. */

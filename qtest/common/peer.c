@@ -308,3 +308,14 @@ void peer_expect_nothing(Peer *peer)
         g_assert_false(cable_peek(&peer->cable, lane, &arrived));
     }
 }
+
+void peer_discard(Peer *peer)
+{
+    RingPacket arrived;
+
+    for (unsigned lane = 0; lane < RING_LANES; lane++) {
+        while (cable_peek(&peer->cable, lane, &arrived)) {
+            cable_pop(&peer->cable, lane, &arrived);
+        }
+    }
+}

@@ -71,5 +71,6 @@ void peer_send_idle(Peer *peer, uint64_t message);
 uint32_t peer_expect(Peer *peer, const Packet *packet);
 void peer_expect_idle(Peer *peer, uint64_t message);
 void peer_expect_nothing(Peer *peer);
+void peer_discard(Peer *peer);
 
 #endif

@@ -24,6 +24,7 @@ enum {
     ECAM_BUS_SHIFT = 20,
     WINDOW_SHIFT = 16,
     MESSAGE_DATA = 0x4d00,
+    PORT_AER = 0x100,
 };
 
 uint32_t config_read(const PciConfig *config, unsigned offset, unsigned bytes)
@@ -122,10 +123,19 @@ void slot_bus_reset(Slot *slot)
     map_card(slot);
 }
 
+uint64_t slot_power_switch(Slot *slot)
+{
+    return slot->port.address + express(&slot->port, PCI_EXP_SLTCTL);
+}
+
 void slot_release(Slot *slot, const char *id)
 {
-    config_write(&slot->port, express(&slot->port, PCI_EXP_SLTCTL), 2,
-                 PCI_EXP_SLTCTL_PWR_OFF | PCI_EXP_SLTCTL_PWR_IND_OFF);
+    qtest_writew(slot->machine->qts, slot_power_switch(slot), SLOT_OFF);
+    slot_await_removal(slot, id);
+}
+
+void slot_await_removal(Slot *slot, const char *id)
+{
     for (bool gone = false; !gone;) {
         /* A card's child devices are announced too. */
         g_autoptr(QDict) event = qtest_qmp_eventwait_ref(slot->machine->qts,
@@ -142,14 +152,40 @@ void slot_unplug(Slot *slot, const char *id)
     slot_release(slot, id);
 }
 
-void slot_capture_msi(Slot *slot)
+void slot_aim_msi(Slot *slot, uint64_t address, uint16_t data)
 {
     unsigned msi = config_find_capability(&slot->card, PCI_CAP_ID_MSI);
 
-    config_write(&slot->card, msi + PCI_MSI_ADDRESS_LO, 4,
-                 machine_address(slot->machine, slot->messages));
-    config_write(&slot->card, msi + PCI_MSI_DATA_64, 2, MESSAGE_DATA);
+    config_write(&slot->card, msi + PCI_MSI_ADDRESS_LO, 4, address);
+    config_write(&slot->card, msi + PCI_MSI_DATA_64, 2, data);
     config_write(&slot->card, msi + PCI_MSI_FLAGS, 2, PCI_MSI_FLAGS_ENABLE);
+}
+
+void slot_capture_msi(Slot *slot)
+{
+    slot_aim_msi(slot, machine_address(slot->machine, slot->messages),
+                 MESSAGE_DATA);
+}
+
+void slot_aim_error_reports(Slot *slot, uint64_t address, uint16_t data)
+{
+    const PciConfig *port = &slot->port;
+    /* The root port's own table, beyond every card's window */
+    Slot own = {
+        slot->machine, .card = *port,
+        .bar = WINDOWS + MACHINE_SLOTS * (uint64_t)WINDOW_BYTES,
+    };
+
+    map_card(&own);
+    slot_enable_msix(&own);
+    slot_aim_vector(&own, 0, address, data);
+    config_write(port, PORT_AER + PCI_ERR_ROOT_COMMAND, 4,
+                 PCI_ERR_ROOT_CMD_COR_EN);
+    config_write(port, PCI_BRIDGE_CONTROL, 2, PCI_BRIDGE_CTL_SERR);
+    config_set_bits(port, express(port, PCI_EXP_DEVCTL), PCI_EXP_DEVCTL_CERE,
+                    true);
+    config_set_bits(&slot->card, express(&slot->card, PCI_EXP_DEVCTL),
+                    PCI_EXP_DEVCTL_CERE, true);
 }
 
 void slot_enable_msix(Slot *slot)

@@ -41,10 +41,18 @@ void slot_set_bus_master(Slot *slot, bool enabled);
 void slot_function_reset(Slot *slot);
 void slot_bus_reset(Slot *slot);
 
+/* Writing SLOT_OFF there removes the card, even unasked. */
+#define SLOT_OFF (PCI_EXP_SLTCTL_PWR_OFF | PCI_EXP_SLTCTL_PWR_IND_OFF)
+uint64_t slot_power_switch(Slot *slot);
+void slot_await_removal(Slot *slot, const char *id);
 /* Releases a card that the host has asked for, and waits until it is gone. */
 void slot_release(Slot *slot, const char *id);
 void slot_unplug(Slot *slot, const char *id);
 
+/* The root port's message for the card's correctable errors */
+void slot_aim_error_reports(Slot *slot, uint64_t address, uint16_t data);
+
+void slot_aim_msi(Slot *slot, uint64_t address, uint16_t data);
 /* The one message is then taken as vector 0's. */
 void slot_capture_msi(Slot *slot);
 

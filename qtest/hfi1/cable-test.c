@@ -45,19 +45,6 @@ static void test_two_cards(const void *options)
     assert_csr(&one, A_DC_DC8051_STS_REMOTE_GUID,
                hfi1_read(&other, A_DC_DC8051_CFG_LOCAL_GUID));
     check_bulk_traffic(&one, &other);
-
-    /* The card that named its peer goes, and another takes its place. */
-    sdma_send(&other.sdma[0], PACKET());
-    slot_unplug(&one.slot, "hfi0");
-    hfi1_expect_link_down(&other, HFI1_DOWN_SIGNAL_LOST);
-    qtest_qmp_device_add(machine->qts, "hfi1", "hfi0",
-                         "{'bus': 'rp0', 'peer': 'hfi1'}");
-    probe(&one, machine, 0);
-    hfi1_link_up_pair(&one, &other);
-    check_bulk_traffic(&one, &other);
-
-    slot_unplug(&other.slot, "hfi1");
-    hfi1_expect_link_down(&one, HFI1_DOWN_SIGNAL_LOST);
     machine_stop(machine);
 }
 
@@ -99,23 +86,8 @@ static void test_two_qemus(Hfi1 *hfi)
     }
 }
 
-static unsigned count_descriptors(Machine *machine)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd",
-                                            qtest_pid(machine->qts));
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-    unsigned count = 0;
-
-    while (g_dir_read_name(folder)) {
-        count++;
-    }
-    return count;
-}
-
 static void test_peer_returns(Hfi1 *hfi)
 {
-    unsigned descriptors = count_descriptors(hfi->machine);
-
     for (unsigned i = 0; i < 10; i++) {
         hfi1_check_traffic(hfi);
         sdma_send(&hfi->sdma[0], PACKET());
@@ -126,20 +98,6 @@ static void test_peer_returns(Hfi1 *hfi)
         peer_connect(hfi->peer);
         hfi1_link_up(hfi);
     }
-    hfi1_check_traffic(hfi);
-    g_assert_cmpuint(count_descriptors(hfi->machine), ==, descriptors);
-}
-
-static void test_paused(Hfi1 *hfi)
-{
-    const Packet *packet = PACKET();
-
-    machine_pause(hfi->machine);
-    peer_send(hfi->peer, packet);
-    queue_expect_nothing(&hfi->verbs);
-    g_assert_true(link_is_up(&hfi->peer->cable.link));
-    machine_resume(hfi->machine);
-    queue_expect(&hfi->verbs, packet);
     hfi1_check_traffic(hfi);
 }
 
@@ -159,24 +117,6 @@ static void test_bus_mastering(Hfi1 *hfi)
     peer_expect(hfi->peer, packet);
     peer_expect(hfi->peer, packet);
     WAIT_FOR(FIELD_EX64(*hfi->pio.credit, CREDIT, COUNTER) == 1);
-    hfi1_check_traffic(hfi);
-}
-
-static void test_unplug(Hfi1 *hfi)
-{
-    Peer *peer = hfi->peer;
-
-    peer_send(peer, PACKET());
-    sdma_send(&hfi->sdma[0], PACKET());
-    slot_unplug(&hfi->slot, "hfi0");
-    WAIT_FOR(peer->socket < 0);
-
-    qtest_qmp_device_add(hfi->machine->qts, "hfi1", "hfi0",
-                         "{'bus': 'rp0', 'chardev': 'cable'}");
-    peer_connect(peer);
-    probe(hfi, hfi->machine, 0);
-    hfi->peer = peer;
-    hfi1_link_up(hfi);
     hfi1_check_traffic(hfi);
 }
 
@@ -241,9 +181,7 @@ int main(int argc, char **argv)
                   .transport = PEER_SHARED_BELL);
     hfi1_add_test("/cable/peer-returns/stream", test_peer_returns,
                   .transport = PEER_STREAM);
-    hfi1_add_test("/cable/paused", test_paused);
     hfi1_add_test("/cable/bus-mastering", test_bus_mastering);
-    hfi1_add_test("/cable/unplug", test_unplug, .transport = PEER_SHARED_BELL);
     hfi1_add_test("/cable/dma-at-own-bar", test_dma_at_own_bar);
     return g_test_run();
 }

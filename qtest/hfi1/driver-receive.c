@@ -26,16 +26,21 @@ static uint64_t array_range(unsigned base, unsigned count)
            IN_FIELD(RCV_ARRAY_RANGE, COUNT, count / HFI1_RCV_ARRAY_GROUP);
 }
 
-void queue_map_buffer(ReceiveQueue *queue, unsigned entry, void *buffer,
-                      size_t bytes)
+void queue_map_address(ReceiveQueue *queue, unsigned entry, uint64_t address,
+                       size_t bytes)
 {
-    uint64_t address = machine_address(queue->hfi->machine, buffer);
-
     hfi1_write(queue->hfi,
                HFI1_RCV_ARRAY + (array_base(queue) + entry) * sizeof(uint64_t),
                R_RCV_ARRAY_WRITE_ENABLE_MASK |
                IN_FIELD(RCV_ARRAY, PAGE, address / HFI1_RCV_PAGE_BYTES) |
                IN_FIELD(RCV_ARRAY, SIZE, bytes ? size_code(bytes) : 0));
+}
+
+void queue_map_buffer(ReceiveQueue *queue, unsigned entry, void *buffer,
+                      size_t bytes)
+{
+    queue_map_address(queue, entry,
+                      machine_address(queue->hfi->machine, buffer), bytes);
 }
 
 void queue_restart(ReceiveQueue *queue)
@@ -113,7 +118,7 @@ static uint64_t next_rhf(const ReceiveQueue *queue)
                                              rhf_offset(queue)));
 }
 
-static bool has_entry(const ReceiveQueue *queue)
+bool queue_has_entry(const ReceiveQueue *queue)
 {
     return FIELD_EX64(next_rhf(queue), RHF, SEQUENCE) ==
            queue->taken % HFI1_RHF_LAST_SEQUENCE + 1;
@@ -124,7 +129,7 @@ Received queue_take(ReceiveQueue *queue)
     Received entry = {};
     size_t offset;
 
-    WAIT_FOR(has_entry(queue));
+    WAIT_FOR(queue_has_entry(queue));
     entry.rhf = next_rhf(queue);
     offset = FIELD_EX64(entry.rhf, RHF, HEADER_OFFSET) * DWORD;
     entry.header = next_entry(queue) + offset;
@@ -203,7 +208,7 @@ void queue_fill(ReceiveQueue *queue)
 void queue_expect_nothing(ReceiveQueue *queue)
 {
     settle();
-    g_assert_false(has_entry(queue));
+    g_assert_false(queue_has_entry(queue));
     assert_csr(queue->hfi, USER_CSR(RCV_HDR_TAIL, queue->index),
                head_dws(queue));
 }

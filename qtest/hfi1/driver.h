@@ -246,7 +246,10 @@ void queue_restart(ReceiveQueue *queue);
 /* Points an entry at memory; TID entries follow the queue's eager ones. */
 void queue_map_buffer(ReceiveQueue *queue, unsigned entry, void *buffer,
                       size_t bytes);
+void queue_map_address(ReceiveQueue *queue, unsigned entry, uint64_t address,
+                       size_t bytes);
 
+bool queue_has_entry(const ReceiveQueue *queue);
 /* Waits for the entry with the next sequence number. */
 Received queue_take(ReceiveQueue *queue);
 /* Takes an entry, which must have all of @packet. Returns its RHF. */

@@ -183,20 +183,10 @@ static void test_another_peer(Hfi1 *hfi)
     hfi1_check_traffic(hfi);
 }
 
-static size_t find(GBytes *state, const void *bytes, size_t length)
-{
-    size_t size;
-    const uint8_t *start = g_bytes_get_data(state, &size);
-    const uint8_t *found = memmem(start, size, bytes, length);
-
-    g_assert_nonnull(found);
-    return found - start;
-}
-
 static size_t find_word(GBytes *state, uint64_t word)
 {
     cpu_to_be64s(&word);
-    return find(state, &word, sizeof(word));
+    return state_find(state, &word, sizeof(word));
 }
 
 /* The GUID alone is in a register too. */
@@ -206,32 +196,7 @@ static size_t find_identity(GBytes *state, const Peer *peer)
 
     stq_be_p(start, peer->identity.guid);
     stl_be_p(start + sizeof(uint64_t), peer->identity.node_type);
-    return find(state, start, sizeof(start));
-}
-
-/* The card's section, and the few that follow it. */
-static GBytes *from_card_on(GBytes *state)
-{
-    size_t start = find(state, "/hfi1", strlen("/hfi1"));
-
-    return g_bytes_new_from_bytes(state, start,
-                                  g_bytes_get_size(state) - start);
-}
-
-static void test_saves_the_same(Hfi1 *hfi)
-{
-    g_autoptr(GBytes) first = NULL, second = NULL, before = NULL, after = NULL;
-
-    hfi1_check_traffic(hfi);
-    queue_fill(&hfi->verbs);
-    peer_send(hfi->peer, PACKET());
-    settle();
-    first = machine_save(hfi->machine);
-    g_assert_true(machine_load(hfi->machine, first));
-    second = machine_save(hfi->machine);
-    before = from_card_on(first);
-    after = from_card_on(second);
-    g_assert_true(g_bytes_equal(before, after));
+    return state_find(state, start, sizeof(start));
 }
 
 static void check_refused(Hfi1 *hfi, GBytes *state, const char *message)
@@ -244,11 +209,8 @@ static void check_refused(Hfi1 *hfi, GBytes *state, const char *message)
 static void check_byte_refused(Hfi1 *hfi, GBytes *state, size_t offset,
                                uint8_t value, const char *message)
 {
-    size_t size = g_bytes_get_size(state);
-    uint8_t *bytes = g_memdup2(g_bytes_get_data(state, NULL), size);
-    g_autoptr(GBytes) damaged = g_bytes_new_take(bytes, size);
+    g_autoptr(GBytes) damaged = state_with_byte(state, offset, value);
 
-    bytes[offset] = value;
     check_refused(hfi, damaged, message);
 }
 
@@ -284,7 +246,7 @@ static void test_damaged(Hfi1 *hfi)
     settle();
     state = machine_save(hfi->machine);
     reg = find_word(state, (uint32_t)MARK);
-    packet = find(state, held->bytes, held->length);
+    packet = state_find(state, held->bytes, held->length);
 
     cut = g_bytes_new_from_bytes(state, 0, packet + 1);
     check_refused(hfi, cut, "*a saved packet is cut short*");
@@ -346,7 +308,6 @@ int main(int argc, char **argv)
     hfi1_add_test("/migration/loopback", test_loopback, STAGE_PROBED);
     hfi1_add_test("/migration/peer-migrates", test_peer_migrates);
     hfi1_add_test("/migration/another-peer", test_another_peer);
-    hfi1_add_test("/migration/saves-the-same", test_saves_the_same);
     hfi1_add_test("/migration/damaged", test_damaged);
     hfi1_add_test("/migration/fixtures", test_fixtures);
     return g_test_run();

@@ -80,6 +80,7 @@ static void test_small_packets_trap_again(Hfi1 *hfi)
     qtest_writel(hfi->machine->qts, pio_address(&sc, 1, false), 0);
     machine_expect_log(hfi->machine, "*4-byte PIO write*");
     pio_expect_halt(&sc, R_SEND_CTXT_ERR_CROSSES_BOUNDARY_MASK);
+    pio_check_delivery(&sc, LARGE_PACKET);
 }
 
 static void test_restart_discards(Hfi1 *hfi)
@@ -106,6 +107,30 @@ static void test_migration(Hfi1 *hfi)
     finish(&sc, packet, missing);
 }
 
+static void test_many_contexts(Hfi1 *hfi)
+{
+    enum { CONTEXTS = 20, MAPPED = 16, ONE_PAGE = 70 };
+    g_autofree char *map = NULL;
+    g_auto(GStrv) parts = NULL;
+    SendContext sc;
+
+    for (unsigned i = 0; i < CONTEXTS; i++) {
+        sc = (SendContext) { i, (i + 2) * ONE_PAGE, ONE_PAGE, 1 };
+        pio_start(hfi, &sc);
+        while (sc.filled < 3 * DEPTH) {
+            pio_check_delivery(&sc, LARGE_PACKET);
+        }
+    }
+    map = qtest_hmp(hfi->machine->qts, "info mtree");
+    parts = g_strsplit(strstr(map, "memory-region: pci_bridge_pci"),
+                       "alias hfi1.window", -1);
+    g_assert_cmpuint(g_strv_length(parts) - 1, ==, MAPPED);
+
+    /* What one context reads there cannot stop another's packets. */
+    g_assert_cmphex(hfi1_read(hfi, HFI1_PIO), !=,
+                    hfi1_read(hfi, HFI1_PIO + IN_FIELD(PIO_ADDR, CONTEXT, 1)));
+}
+
 static void test_unplug(Hfi1 *hfi)
 {
     SendContext sc = earn_ram(hfi);
@@ -122,6 +147,7 @@ int main(int argc, char **argv)
     hfi1_add_test("/pio-window/small-packets", test_small_packets_trap_again);
     hfi1_add_test("/pio-window/restart", test_restart_discards);
     hfi1_add_test("/pio-window/migration", test_migration);
+    hfi1_add_test("/pio-window/many-contexts", test_many_contexts);
     hfi1_add_test("/pio-window/unplug", test_unplug);
     return g_test_run();
 }

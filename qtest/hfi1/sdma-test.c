@@ -222,6 +222,10 @@ static void test_halts(Hfi1 *hfi)
     check_halt(ring, R_SDMA_ERR_TOO_LONG_MASK, "*too long");
     queue_fragments(ring, packet, HFI1_SDMA_MAX_PACKET_DESCS + 1);
     check_halt(ring, R_SDMA_ERR_DESC_OVERFLOW_MASK, "*too many descriptors");
+    for (unsigned i = 0; i <= HFI1_SDMA_MAX_PACKET_DESCS; i++) {
+        sdma_queue(ring, data, 0, i ? 0 : SDMA_FIRST, 0);
+    }
+    check_halt(ring, R_SDMA_ERR_DESC_OVERFLOW_MASK, "*too many descriptors");
     sdma_queue(ring, R_SDMA_DESC0_ADDRESS_MASK, bytes, WHOLE, 0);
     check_halt(ring, R_SDMA_ERR_MEM_READ_MASK, "*DMA read*failed");
     hfi1_write(hfi, UNIT_CSR(SEND_DMA_TAIL, ENGINE), SDMA_RING_SIZE);

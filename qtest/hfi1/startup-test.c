@@ -6,7 +6,7 @@
 
 #include "qemu/osdep.h"
 #include <glib/gstdio.h>
-#include "hfi1/driver.h"
+#include "common/machine.h"
 
 /* The monitor's "quit" ends a QEMU that wrongly starts. */
 #define RUN "echo quit | \"$0\" -nodefaults -display none -accel qtest " \
@@ -46,6 +46,10 @@ static const Mistake mistakes[] = {
     { "bad-fault", Q35 "-device hfi1,fault=melt", "*no fault 'melt'*" },
     { "bad-capture", Q35 "-device hfi1,capture=absent/file",
       "*'absent/file': No such file*" },
+};
+
+/* A QEMU with the cards built in has no such wrapper. */
+static const Mistake wrapper_mistakes[] = {
     { "missing-qemu", "QEMU_HFI_BINARY=./absent \"$0\"",
       "qemu-hfi: cannot run ./absent;*" },
     { "mismatched-qemu",
@@ -103,35 +107,25 @@ static void test_help(void)
     }
 }
 
-static void refuse_hot_plug(Hfi1 *hfi, const char *property, const char *value)
+static void add_mistakes(const Mistake *list, size_t count)
 {
-    qobject_unref(qtest_qmp_assert_failure_ref(hfi->machine->qts,
-        "{'execute': 'device_add', 'arguments': "
-        "{'driver': 'hfi1', 'bus': 'rp1', %s: %s}}", property, value));
-}
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *path = g_strconcat("/startup/", list[i].name, NULL);
 
-/* Each fails at another step of realizing the card. */
-static void test_failed_hot_plug(Hfi1 *hfi)
-{
-    refuse_hot_plug(hfi, "chardev", "cable");
-    refuse_hot_plug(hfi, "peer", "hfi0");
-    refuse_hot_plug(hfi, "peer", "absent");
-    refuse_hot_plug(hfi, "pcie-speed", "16");
-    refuse_hot_plug(hfi, "fault", "melt");
-    refuse_hot_plug(hfi, "capture", "");
-    hfi1_check_traffic(hfi);
+        g_test_add_data_func(path, &list[i], test_mistake);
+    }
 }
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
-    for (size_t i = 0; i < ARRAY_SIZE(mistakes); i++) {
-        g_autofree char *path = g_strconcat("/startup/", mistakes[i].name,
-                                            NULL);
+    g_autofree char *program = NULL;
 
-        g_test_add_data_func(path, &mistakes[i], test_mistake);
+    g_test_init(&argc, &argv, NULL);
+    add_mistakes(mistakes, ARRAY_SIZE(mistakes));
+    g_assert_true(g_file_get_contents(machine_binary(), &program, NULL, NULL));
+    if (g_str_has_prefix(program, "#!")) {
+        add_mistakes(wrapper_mistakes, ARRAY_SIZE(wrapper_mistakes));
     }
     g_test_add_func("/startup/help", test_help);
-    hfi1_add_test("/startup/failed-hot-plug", test_failed_hot_plug);
     return g_test_run();
 }

@@ -5,6 +5,7 @@
  */
 
 #include "qemu/osdep.h"
+#include "qemu/atomic.h"
 #include "qle7140/driver.h"
 
 #define DWORD sizeof(uint32_t)
@@ -68,15 +69,20 @@ void qle_expect_link(Qle *qle, QleTraining training, QleLinkState state)
     g_assert_cmpuint(FIELD_EX64(status, IBC_STATUS, LINK_STATE), ==, state);
 }
 
-void qle_link_up(Qle *qle)
+void qle_link_activate(Qle *qle)
 {
-    settle();
-    peer_poll(qle->peer);
     qle_expect_link(qle, QLE_LINK_UP, QLE_INIT);
     qle_link_command(qle, QLE_CMD_ARM, 0);
     qle_expect_link(qle, QLE_LINK_UP, QLE_ARMED);
     qle_link_command(qle, QLE_CMD_ACTIVATE, 0);
     qle_expect_link(qle, QLE_LINK_UP, QLE_ACTIVE);
+}
+
+void qle_link_up(Qle *qle)
+{
+    settle();
+    peer_poll(qle->peer);
+    qle_link_activate(qle);
     WAIT_FOR(link_is_up(&qle->peer->cable.link));
 }
 
@@ -112,10 +118,14 @@ unsigned qle_avail(Qle *qle, unsigned buffer)
                      buffer % QLE_BUFFERS_PER_AVAIL_WORD * 2, 2);
 }
 
+uint32_t qle_tid(uint64_t address)
+{
+    return address >> QLE_TID_ADDRESS_SHIFT | TID_4K;
+}
+
 static uint32_t tid_of(Qle *qle, const void *page)
 {
-    return machine_address(qle->machine, page) >> QLE_TID_ADDRESS_SHIFT |
-           TID_4K;
+    return qle_tid(machine_address(qle->machine, page));
 }
 
 void qle_write_tid(Qle *qle, uint64_t slot, const void *page)
@@ -151,14 +161,36 @@ void qle_start_context(Qle *qle, unsigned context)
                BIT(R_RCV_CTRL_INTR_AVAIL_SHIFT + context));
 }
 
+uint64_t qle_psm_word(unsigned context, unsigned tid, unsigned offset_dws,
+                      uint64_t flags)
+{
+    uint64_t word = offset_dws | (tid << R_PSM_TID_SHIFT & R_PSM_TID_MASK) |
+                    (context << R_PSM_CONTEXT_SHIFT & R_PSM_CONTEXT_MASK) |
+                    flags | QLE_PSM_VERSION << R_PSM_VERSION_SHIFT;
+    uint16_t checksum = PACKET_LNH_BTH + packet_wire_bytes(PACKET(
+        .extension_bytes = PSM_HEADER_BYTES)) / 4 - word - (word >> 16) -
+        (word >> 48);
+
+    return FIELD_DP64(word, PSM, CHECKSUM, checksum);
+}
+
+bool qle_has_entry(Qle *qle, unsigned context)
+{
+    const QleQueue *queue = &qle->queues[context];
+
+    return qatomic_load_acquire(queue->tail) !=
+           queue->taken % QUEUE_ENTRIES * ENTRY_DWS;
+}
+
 uint64_t qle_expect(Qle *qle, unsigned context, const Packet *packet)
 {
     QleQueue *queue = &qle->queues[context];
-    unsigned head = queue->taken++ % QUEUE_ENTRIES * ENTRY_DWS;
+    unsigned head = queue->taken % QUEUE_ENTRIES * ENTRY_DWS;
     const uint8_t *entry = queue->entries + head * DWORD;
     uint64_t rhf;
 
-    WAIT_FOR(ldq_le_p(queue->tail) != head);
+    WAIT_FOR(qle_has_entry(qle, context));
+    queue->taken++;
     rhf = ldq_le_p(entry);
     g_assert_cmpuint(FIELD_EX64(rhf, RHF, PACKET_DWS) * DWORD, ==,
                      packet_wire_bytes(packet));

@@ -22,6 +22,7 @@ enum {
     TEST_MTU = 4096,
     PSM_QPN = 0x656b78,
     PSM_HEADER_DWS = 9,
+    PSM_HEADER_BYTES = PSM_HEADER_DWS * 4,
     FIRST_LARGE = QLE_SMALL_BUFFERS,
 };
 
@@ -38,6 +39,7 @@ typedef struct Qle {
     Slot slot;
     Peer *peer;
     uint64_t *avail;
+    unsigned sent;
     QleQueue queues[QLE_CONTEXTS];  /* qle_probe() starts the first */
 } Qle;
 
@@ -72,6 +74,7 @@ void qle_expect_errors(Qle *qle, uint64_t errors);
 void qle_link_command(Qle *qle, unsigned command, unsigned init_command);
 /* Takes the interrupt of a change, as the driver's handler would. */
 void qle_expect_link(Qle *qle, QleTraining training, QleLinkState state);
+void qle_link_activate(Qle *qle);
 /* From a Down that the driver has seen */
 void qle_link_up(Qle *qle);
 
@@ -88,8 +91,16 @@ static inline size_t qle_buffer_dwords(const Packet *packet)
     return (QLE_PBC_BYTES + packet->length) / sizeof(uint32_t);
 }
 
+#define INTERRUPT_AFTER_ONE BIT_ULL(R_RCV_HDR_HEAD_INTERRUPT_AFTER_SHIFT)
+#define PACKET_PSM(word) PACKET(.qpn = PSM_QPN, .extension = (word), \
+                                .extension_bytes = PSM_HEADER_BYTES)
+uint64_t qle_psm_word(unsigned context, unsigned tid, unsigned offset_dws,
+                      uint64_t flags);
+
+uint32_t qle_tid(uint64_t address);
 void qle_write_tid(Qle *qle, uint64_t slot, const void *page);
 void qle_start_context(Qle *qle, unsigned context);
+bool qle_has_entry(Qle *qle, unsigned context);
 /* Checks the next entry, and an eager payload; frees them, returns the RHF. */
 uint64_t qle_expect(Qle *qle, unsigned context, const Packet *packet);
 

@@ -35,11 +35,8 @@ static void test_mid_send(Qle *qle)
 static void check_refused(Qle *qle, GBytes *state, size_t offset,
                           const char *message)
 {
-    size_t length = g_bytes_get_size(state);
-    uint8_t *bytes = g_memdup2(g_bytes_get_data(state, NULL), length);
-    g_autoptr(GBytes) damaged = g_bytes_new_take(bytes, length);
+    g_autoptr(GBytes) damaged = state_with_byte(state, offset, UINT8_MAX);
 
-    bytes[offset] = UINT8_MAX;
     g_assert_false(machine_load(qle->machine, damaged));
     machine_expect_log(qle->machine, message);
     machine_skip_log(qle->machine);
@@ -51,9 +48,7 @@ static void test_damaged(Qle *qle)
     enum { TRAINING = 89, FIRST_BUFFER_DWORDS = 100 };
     static const char comment[] = "Tested successfully";
     g_autoptr(GBytes) state = machine_save(qle->machine);
-    const char *bytes = g_bytes_get_data(state, NULL);
-    size_t landmark = (char *)memmem(bytes, g_bytes_get_size(state), comment,
-                                     sizeof(comment)) - bytes;
+    size_t landmark = state_find(state, comment, sizeof(comment));
 
     check_refused(qle, state, landmark + TRAINING, "*link's state is known");
     check_refused(qle, state, landmark + FIRST_BUFFER_DWORDS,

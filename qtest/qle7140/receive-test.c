@@ -7,25 +7,9 @@
 #include "qemu/osdep.h"
 #include "qle7140/driver.h"
 
-#define INTERRUPT_AFTER_ONE BIT_ULL(R_RCV_HDR_HEAD_INTERRUPT_AFTER_SHIFT)
+#define psm_word(...) qle_psm_word(USER, __VA_ARGS__)
 
-enum { USER = 1, PSM_HEADER_BYTES = PSM_HEADER_DWS * 4, RC_WRITE_ONLY = 0x0a,
-       RETH_BYTES = 16, PSM_PAYLOAD = 32 };
-
-static uint64_t psm_word(unsigned tid, unsigned offset_dws, uint64_t flags)
-{
-    uint64_t word = offset_dws | tid << R_PSM_TID_SHIFT | flags |
-                    USER << R_PSM_CONTEXT_SHIFT |
-                    QLE_PSM_VERSION << R_PSM_VERSION_SHIFT;
-    uint16_t checksum = PACKET_LNH_BTH + packet_wire_bytes(PACKET(
-        .extension_bytes = PSM_HEADER_BYTES)) / 4 - word - (word >> 16) -
-        (word >> 48);
-
-    return FIELD_DP64(word, PSM, CHECKSUM, checksum);
-}
-
-#define PACKET_PSM(word) PACKET(.qpn = PSM_QPN, .extension = (word), \
-                                .extension_bytes = PSM_HEADER_BYTES)
+enum { USER = 1, RC_WRITE_ONLY = 0x0a, RETH_BYTES = 16, PSM_PAYLOAD = 32 };
 
 static uint64_t deliver(Qle *qle, unsigned context, const Packet *packet)
 {

@@ -205,6 +205,7 @@ static void test_fabric_with_a_loop(void)
         { [1] = 1, [2] = 3, [LOOPING] = 2 },
         { [LOOPING] = 2 },
     };
+    const Packet *to_all = PACKET(.dlid = MULTICAST_LID);
     Rig *rig = rig_start(WIRE_FABRIC_INFINIBAND, "", triangle);
     uint8_t data[IB_SMP_DATA_SIZE] = {};
 
@@ -222,6 +223,15 @@ static void test_fabric_with_a_loop(void)
     rig_check_delivery(rig, 1, 2);
     rig_check_delivery(rig, 2, 1);
     g_assert_cmpuint(rig_counter(rig, 3, IB_PC_ERR_SWITCH_REL_F), ==, 1);
+
+    /* A group that has every port reaches the other host once. */
+    for (unsigned i = 0; i < ARRAY_SIZE(paths); i++) {
+        rig_smp(rig, paths[i], IB_MAD_METHOD_SET, IB_ATTR_MULTICASTFORWTBL, 0,
+                (uint8_t[IB_SMP_DATA_SIZE]) { [3] = UINT8_MAX });
+    }
+    peer_send(rig->hosts[1], to_all);
+    peer_expect(rig->hosts[2], to_all);
+    rig_check_delivery(rig, 1, 2);
     rig_stop(rig);
 }
 

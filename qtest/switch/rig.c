@@ -110,8 +110,7 @@ void rig_stop(Rig *rig)
 {
     g_subprocess_send_signal(rig->process, SIGTERM);
     rig_expect_warning(rig, "");
-    g_subprocess_wait(rig->process, NULL, NULL);
-    g_assert_cmpint(g_subprocess_get_term_sig(rig->process), ==, SIGTERM);
+    g_assert_true(g_subprocess_wait_check(rig->process, NULL, NULL));
     for (unsigned i = 1; i <= RIG_HOSTS; i++) {
         g_clear_pointer(&rig->hosts[i], peer_free);
     }
@@ -234,7 +233,7 @@ static void set_field(Rig *rig, const uint8_t *path, unsigned attribute,
                             data), ==, 0);
 }
 
-static bool is_down(Rig *rig, const uint8_t *path, unsigned port)
+bool rig_is_down(Rig *rig, const uint8_t *path, unsigned port)
 {
     uint8_t data[IB_SMP_DATA_SIZE] = {};
 
@@ -245,7 +244,7 @@ static bool is_down(Rig *rig, const uint8_t *path, unsigned port)
 void rig_activate(Rig *rig, const uint8_t *path, unsigned port)
 {
     /* A host can see the link up before the switch does. */
-    WAIT_FOR(!is_down(rig, path, port));
+    WAIT_FOR(!rig_is_down(rig, path, port));
     for (unsigned state = STATE_ARMED; state <= STATE_ACTIVE; state++) {
         set_field(rig, path, IB_ATTR_PORT_INFO, port,
                   (uint8_t[IB_SMP_DATA_SIZE]) {}, IB_PORT_STATE_F, state);

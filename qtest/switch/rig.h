@@ -49,6 +49,7 @@ unsigned rig_smp(Rig *rig, const uint8_t *path, unsigned method,
 void rig_pma(Rig *rig, unsigned method, unsigned attribute, uint8_t *data);
 uint64_t rig_counter(Rig *rig, unsigned port, enum MAD_FIELDS field);
 
+bool rig_is_down(Rig *rig, const uint8_t *path, unsigned port);
 void rig_activate(Rig *rig, const uint8_t *path, unsigned port);
 /* Gives a switch a LID, and a port for each of the first 64 LIDs. */
 void rig_route(Rig *rig, const uint8_t *path, unsigned lid,

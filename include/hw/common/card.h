@@ -8,7 +8,7 @@
 #define HW_COMMON_CARD_H
 
 #include "hw/pci/pci_device.h"
-#include "hw/common/capture.h"
+#include "traffic/capture.h"
 #include "hw/common/fault.h"
 #include "hw/common/log.h"
 #include "hw/common/pacer.h"
@@ -51,6 +51,12 @@ struct HfiCardClass {
     void (*inspect)(HfiCard *card, QDict *sections, QDict *link);
 };
 
+/* card-work.c */
+
+/* For each region: a vCPU can decode an access just before the card goes. */
+bool hfi_card_accepts(void *card, hwaddr addr, unsigned size, bool is_write,
+                      MemTxAttrs attrs);
+
 /*
  * Ends each call into the card, but for its interrupt messages. Those come
  * last, since they may be aimed at anything, even the card's own reset.
@@ -66,6 +72,8 @@ typedef bool HfiReceiver(HfiCard *card, const RingPacket *packet);
  */
 bool hfi_card_receive(HfiCard *card, HfiReceiver *receive);
 
+/* card-inspect.c */
+void hfi_inspect_class_init(ObjectClass *oc);
 /* For inspect(): appends a row that starts with this key. */
 QDict *hfi_inspect_row(QList *list, const char *key, unsigned index);
 void hfi_inspect_guid(QDict *dict, const char *key, uint64_t guid);

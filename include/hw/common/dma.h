@@ -23,7 +23,7 @@ static inline bool hfi_dma_enabled(const PCIDevice *dev)
 }
 
 /*
- * These reach RAM only, so a guest cannot aim them at a device. A failure
+ * These reach RAM only, so a guest cannot aim them at registers. A failure
  * is logged against @source: the register or structure that gave @addr.
  */
 bool hfi_dma_read(HfiDma *dma, const char *source, dma_addr_t addr,

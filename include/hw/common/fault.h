@@ -12,7 +12,7 @@
 
 #include "hw/common/csr.h"
 #include "hw/common/dma.h"
-#include "hw/common/impair.h"
+#include "traffic/impair.h"
 #include "hw/common/port.h"
 
 #define HFI_FAULT_KEYS 6

@@ -4,8 +4,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#ifndef HW_COMMON_IMPAIR_H
-#define HW_COMMON_IMPAIR_H
+#ifndef TRAFFIC_IMPAIR_H
+#define TRAFFIC_IMPAIR_H
 
 #include "qemu/bitops.h"
 #include "fabric/packet.h"
@@ -30,6 +30,11 @@ typedef struct HfiPacketRule {
     uint64_t seen;
     uint64_t picked;
 } HfiPacketRule;
+
+/* Hexadecimal after 0x, and else decimal, even with a leading 0 */
+bool hfi_parse_number(const char *text, uint64_t max, uint64_t *number);
+/* From 0 to 1 */
+bool hfi_parse_rate(const char *text, uint64_t *rate);
 
 /* A bit for each impairment. It changes nothing, as the packet may wait. */
 unsigned hfi_impair_pick(const HfiPacketRule rules[HFI_IMPAIRMENTS],

@@ -4,8 +4,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#ifndef HW_COMMON_CAPTURE_H
-#define HW_COMMON_CAPTURE_H
+#ifndef TRAFFIC_CAPTURE_H
+#define TRAFFIC_CAPTURE_H
 
 #include "fabric/ring.h"
 
@@ -20,7 +20,7 @@ void hfi_capture_close(HfiCapture *capture);
 
 void hfi_capture_infiniband(HfiCapture *capture, bool received,
                             const RingPacket *packet);
-/* Wireshark shows the sender's PBC, or the receiver's RHF. */
+/* Wireshark shows the sender's PBC, or the receiver's RHF; a switch gives 0. */
 void hfi_capture_omni_path(HfiCapture *capture, bool received,
                            uint64_t pbc_or_rhf, const RingPacket *packet);
 

@@ -5,8 +5,9 @@
  */
 
 #include "qemu/osdep.h"
+#include "qemu/cutils.h"
 #include "qemu/xxhash.h"
-#include "hw/common/impair.h"
+#include "traffic/impair.h"
 
 static bool covers(const HfiPacketRule *rule, const PacketHeader *header)
 {
@@ -63,4 +64,21 @@ void hfi_impair_count(HfiPacketRule rules[HFI_IMPAIRMENTS],
         rules[i].picked += was_picked;
         rules[i].left -= was_picked;
     }
+}
+
+bool hfi_parse_number(const char *text, uint64_t max, uint64_t *number)
+{
+    return !parse_uint_full(text, g_ascii_strncasecmp(text, "0x", 2) ? 10 : 16,
+                            number) && *number <= max;
+}
+
+bool hfi_parse_rate(const char *text, uint64_t *rate)
+{
+    double share;
+
+    if (qemu_strtod_finite(text, NULL, &share) || share < 0 || share > 1) {
+        return false;
+    }
+    *rate = share * HFI_FAULT_CERTAIN;
+    return true;
 }

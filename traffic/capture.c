@@ -9,7 +9,7 @@
 #include "qemu/bswap.h"
 #include "qemu/error-report.h"
 #include "qemu/iov.h"
-#include "hw/common/capture.h"
+#include "traffic/capture.h"
 #include "fabric/crc.h"
 
 #define PCAP_MAGIC 0xa1b2c3d4
@@ -105,15 +105,20 @@ void hfi_capture_infiniband(HfiCapture *capture, bool received,
     });
 }
 
+/* The parts of those words from which Wireshark learns a packet's format */
+enum { RHF_9B = 2 << 12, RHF_16B = 4 << 12, PBC_16B = 1 << 28 };
+
 void hfi_capture_omni_path(HfiCapture *capture, bool received,
                            uint64_t pbc_or_rhf, const RingPacket *packet)
 {
+    uint64_t format = packet->flags & PACKET_16B ?
+                      (received ? RHF_16B : PBC_16B) : (received ? RHF_9B : 0);
     struct {
         uint8_t port;
         uint8_t received;
         uint8_t reserved[6];
         uint64_t pbc_or_rhf;
-    } snoop = { 1, received, .pbc_or_rhf = cpu_to_le64(pbc_or_rhf) };
+    } snoop = { 1, received, .pbc_or_rhf = cpu_to_le64(pbc_or_rhf ?: format) };
     uint8_t icrc[PACKET_ICRC_BYTES] = {};
 
     write_record(capture, ERF_TYPE_OPA_SNOOP, received, (struct iovec[PARTS]) {

@@ -1,0 +1,11 @@
+# What hfi-lab, the qtests and an ordinary virtio guest need, and no more.
+CONFIG_HFI=y
+CONFIG_Q35=y
+CONFIG_HPET=y
+CONFIG_VTD=y
+CONFIG_PCIE_PORT=y
+CONFIG_VIRTIO_PCI=y
+CONFIG_VIRTIO_9P=y
+CONFIG_VIRTIO_BLK=y
+CONFIG_VIRTIO_NET=y
+CONFIG_VIRTIO_SERIAL=y

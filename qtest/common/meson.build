@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+harness_sources = fabric_sources + files(
+  'card.c',
+  'iommu.c',
+  'machine.c',
+  'migration.c',
+  'packet.c',
+  'peer.c',
+  'process.c',
+  'slot.c',
+  'wait.c',
+)
+qtests = {}
