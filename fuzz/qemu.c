@@ -105,7 +105,7 @@ static int fuzz(int argc, char **argv, char **environment)
     uint8_t *ram;
 
     /* ASan runs another program to name the frames of a stack. */
-    g_unsetenv("LD_PRELOAD");
+    *getenv("LD_PRELOAD") = '\0';
     for (unsigned i = 0; i < ARRAY_SIZE(cards); i++) {
         peers[i] = peer_new(PEER_SHARED_MEMORY);
     }

@@ -48,7 +48,7 @@ static void tamper(Input *input, QIOChannelBuffer *buffer, const size_t *starts,
     }
 }
 
-static bool reload(Input *input, DeviceState *device)
+static void reload(Input *input, DeviceState *device)
 {
     const VMStateDescription *vmsd = qdev_get_vmsd(device);
     QIOChannelBuffer *buffer = qio_channel_buffer_new(2 * MiB);
@@ -68,24 +68,19 @@ static bool reload(Input *input, DeviceState *device)
     qemu_fclose(in);
     qemu_fclose(out);
     object_unref(buffer);
-    return loaded;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
 {
     Input input = { data, length };
     Card *card = TAKE_ONE_OF(&input, cards);
-    bool loaded;
 
     for (unsigned steps = take(&input, 1) % 8; steps; steps--) {
         take_step(&input, card);
     }
     vm_stop(RUN_STATE_PAUSED);
-    loaded = reload(&input, card_device(card));
-    /* After a failed loadvm, a user can still reset the machine and go on. */
-    if (!loaded) {
-        slot_bus_reset(card->slot);
-    }
+    /* After a failed loadvm, a user can still tell the machine to go on. */
+    reload(&input, card_device(card));
     vm_start();
     take_steps(&input, card);
     finish_input(card);

@@ -35,7 +35,8 @@ static void remove_from_list(const char *variable, const char *entry)
         }
     }
     if (kept->len) {
-        g_setenv(variable, kept->str, true);
+        /* In place: ASan gives its helpers the environment's first copy. */
+        g_strlcpy(getenv(variable), kept->str, kept->len + 1);
     } else {
         g_unsetenv(variable);
     }

@@ -7,6 +7,7 @@
 #include "qemu/osdep.h"
 #include "qapi/error.h"
 #include "qemu/guest-random.h"
+#include "system/runstate.h"
 #include "hw/pci/pci_bridge.h"
 #include "hw/common/card.h"
 
@@ -29,11 +30,47 @@ static void card_reset_exit(Object *obj, ResetType type)
     show_link_at_parent(PCI_DEVICE(obj), true);
 }
 
+/* A state that was refused has left values that nothing has checked. */
+static void reset_if_half_loaded(HfiCard *card)
+{
+    if (card->is_half_loaded) {
+        card->is_half_loaded = false;
+        card->pci.exp.aer_log.log_num = 0;
+        hfi_port_forget_link(&card->port);
+        pci_device_reset(&card->pci);
+    }
+}
+
+static void run_state_changed(void *opaque, bool running, RunState state)
+{
+    if (running) {
+        reset_if_half_loaded(opaque);
+    }
+}
+
+int hfi_card_pre_save(void *card)
+{
+    reset_if_half_loaded(card);
+    return 0;
+}
+
+int hfi_card_pre_load(void *card)
+{
+    HFI_CARD(card)->is_half_loaded = true;
+    return 0;
+}
+
+void hfi_card_post_load(HfiCard *card)
+{
+    card->is_half_loaded = false;
+}
+
 static void card_exit(PCIDevice *dev)
 {
     HfiCard *card = HFI_CARD(dev);
 
     show_link_at_parent(dev, false);
+    qemu_del_vm_change_state_handler(card->run_state);
     hfi_capture_close(&card->capture);
     hfi_faults_finalize(&card->faults);
     hfi_pacer_unrealize(&card->pacer);
@@ -68,6 +105,7 @@ static void card_realize(PCIDevice *dev, Error **errp)
         return;
     }
     hfi_pacer_realize(&card->pacer, &card->port, &cc->pacer);
+    card->run_state = qemu_add_vm_change_state_handler(run_state_changed, card);
     if (!hfi_faults_realize(&card->faults, errp) ||
         !hfi_capture_open(&card->capture, errp)) {
         card_exit(dev);

@@ -46,6 +46,15 @@ void hfi_port_set_loopback(HfiPort *port, bool loopback)
     port->cable = loopback ? &port->loop : &port->plug;
 }
 
+void hfi_port_forget_link(HfiPort *port)
+{
+    hfi_port_set_loopback(port, false);
+    port->loop.link = (Link) {};
+    link_offline(&port->plug.link, LINK_DOWN_UNANNOUNCED);
+    port->plug.link.peer = (LinkEnd) {};
+    cable_end_restore(&port->plug);
+}
+
 /* A stopped VM's link may be about to be replaced, as loadvm resets it. */
 static size_t output_of(Cable *cable, const uint8_t **data)
 {

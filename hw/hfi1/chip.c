@@ -93,7 +93,7 @@ void hfi1_chip_reset(Hfi1State *s, Hfi1ResetCause cause)
     hfi1_pio_reset(s);
     hfi1_sdma_reset(s);
     hfi_pacer_reset(&s->card.pacer);
-    memset(s->rx.array, 0, sizeof(s->rx.array));
+    hfi1_rx_reset(s);
     s->link.host_busy = HFI1_HOST_STARTING_SDMA;
     /* The peer is told from the main loop. */
     hfi_port_kick(&s->card.port);

@@ -577,6 +577,7 @@ static inline uint64_t hfi1_arrival_rhf(const Hfi1Arrival *arrival)
 
 /* rx.c */
 extern const CsrBlock hfi1_rx_csrs;
+void hfi1_rx_reset(Hfi1State *s);
 void hfi1_rx_service(Hfi1State *s);
 void hfi1_rx_poll(DeviceState *device);
 void hfi1_rx_retry(Hfi1State *s);

@@ -126,6 +126,14 @@ void hfi1_rx_retry(Hfi1State *s)
     }
 }
 
+void hfi1_rx_reset(Hfi1State *s)
+{
+    memset(s->rx.array, 0, sizeof(s->rx.array));
+    for (unsigned context = 0; context < HFI1_RCV_CONTEXTS; context++) {
+        s->rx.contexts[context].sequence = 0;
+    }
+}
+
 static void ctrl_write(const CsrAccess *access)
 {
     Hfi1State *s = access->device;

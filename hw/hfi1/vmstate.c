@@ -87,6 +87,7 @@ static const VMStateDescription vmstate_rcv_context = {
 
 static int hfi1_pre_save(void *opaque)
 {
+    hfi_card_pre_save(opaque);
     for (unsigned context = 0; context < HFI1_SEND_CONTEXTS; context++) {
         hfi1_pio_collect(opaque, context);
     }
@@ -97,6 +98,7 @@ static int hfi1_post_load(void *opaque, int version_id)
 {
     Hfi1State *s = opaque;
 
+    hfi_card_post_load(&s->card);
     /* When the VM runs, each sender finds out whether it has work left. */
     bitmap_fill(s->pio.stalled, HFI1_SEND_CONTEXTS);
     s->sdma.stalled = MAKE_64BIT_MASK(0, HFI1_SDMA_ENGINES);
@@ -108,6 +110,7 @@ const VMStateDescription vmstate_hfi1 = {
     .version_id = 1,
     .minimum_version_id = 1,
     .pre_save = hfi1_pre_save,
+    .pre_load = hfi_card_pre_load,
     .post_load = hfi1_post_load,
     .fields = (const VMStateField[]) {
         VMSTATE_PCI_DEVICE(card.pci, Hfi1State),

@@ -71,6 +71,7 @@ static int qle_post_load(void *opaque, int version_id)
 {
     QleState *s = opaque;
 
+    hfi_card_post_load(&s->card);
     /* When the VM runs, what was queued is found, and goes first. */
     s->pio.any_queued = true;
     s->card.pacer.stalled_lanes = BIT(0) | BIT(CABLE_LANE_VL15);
@@ -81,6 +82,8 @@ const VMStateDescription vmstate_qle7140 = {
     .name = TYPE_QLE7140,
     .version_id = 1,
     .minimum_version_id = 1,
+    .pre_save = hfi_card_pre_save,
+    .pre_load = hfi_card_pre_load,
     .post_load = qle_post_load,
     .fields = (const VMStateField[]) {
         VMSTATE_PCI_DEVICE(card.pci, QleState),

@@ -49,6 +49,27 @@ static GBytes *save_after_traffic(Card *card)
     return state;
 }
 
+/* A user can save again, or continue, after a loadvm that has failed. */
+static void check_going_on(Card *card, GBytes *state, GBytes *damaged)
+{
+    g_assert_true(machine_load(card->machine, state));
+    machine_refuse_in_place(card->machine, damaged);
+    g_bytes_unref(machine_save(card->machine));
+    machine_resume(card->machine);
+    card_check_recovery(card);
+}
+
+static void test_damaged_error_log(Card *card)
+{
+    /* Its length and its limit come just before the card's GUID. */
+    static const uint8_t landmark[] = { 0, 0, 0, 0, 0x00, 0x11, 0x75 };
+    g_autoptr(GBytes) state = machine_save(card->machine);
+    g_autoptr(GBytes) damaged = state_with_byte(
+        state, state_find(state, landmark, sizeof(landmark)), 1);
+
+    check_going_on(card, state, damaged);
+}
+
 static void check_damage(Card *card, GBytes *state, size_t offset)
 {
     g_autoptr(GBytes) damaged = state_with_byte(state, offset, INT8_MAX);
@@ -61,6 +82,7 @@ static void check_damage(Card *card, GBytes *state, size_t offset)
         card_check_recovery(card);
     } else {
         g_assert_cmpuint(machine_skip_log(card->machine), >, 0);
+        check_going_on(card, state, damaged);
     }
 }
 
@@ -90,9 +112,6 @@ static void test_damaged_indexes(Card *card)
     }
     g_test_message("%u numbers", indexes);
     g_assert_cmpuint(indexes, >, 5);
-    g_assert_true(machine_load(card->machine, state));
-    machine_resume(card->machine);
-    card_check_recovery(card);
 }
 
 int main(int argc, char **argv)
@@ -100,5 +119,6 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     card_add_test("/state/saves-the-same", test_saves_the_same);
     card_add_test("/state/damaged-indexes", test_damaged_indexes);
+    card_add_test("/state/damaged-error-log", test_damaged_error_log);
     return g_test_run();
 }

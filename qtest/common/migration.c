@@ -49,15 +49,34 @@ GBytes *machine_save(Machine *machine)
     return state;
 }
 
-bool machine_load(Machine *machine, GBytes *state)
+static int file_of(GBytes *state)
 {
     int fd = anonymous_file("state", 0);
     size_t length = g_bytes_get_size(state);
-    g_autofree char *uri = NULL;
-    bool loaded;
 
     g_assert_cmpint(qemu_write_full(fd, g_bytes_get_data(state, NULL), length),
                     ==, length);
+    return fd;
+}
+
+void machine_refuse_in_place(Machine *machine, GBytes *state)
+{
+    int fd = file_of(state);
+    g_autofree char *uri = prepare(machine, fd);
+
+    /* It is loadvm with no need of a disk, and no need of Xen either. */
+    qobject_unref(qtest_qmp_assert_failure_ref(machine->qts,
+        "{'execute': 'xen-load-devices-state', 'arguments': {'filename': %s}}",
+        uri + strlen("file:")));
+    close(fd);
+}
+
+bool machine_load(Machine *machine, GBytes *state)
+{
+    int fd = file_of(state);
+    g_autofree char *uri = NULL;
+    bool loaded;
+
     machine_replace(machine, "-S -incoming defer");
     uri = prepare(machine, fd);
     qtest_qmp_assert_success(machine->qts,

@@ -15,7 +15,9 @@
 GBytes *machine_save(Machine *machine);
 /* Replaces QEMU with a paused one. Returns whether that took the state. */
 bool machine_load(Machine *machine, GBytes *state);
-/* Both, and then it runs again. */
+/* The paused machine must refuse it, and keeps what it has read by then. */
+void machine_refuse_in_place(Machine *machine, GBytes *state);
+/* Saves and loads, and then it runs again. */
 void machine_migrate(Machine *machine);
 
 size_t state_find(GBytes *state, const void *bytes, size_t length);

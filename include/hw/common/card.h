@@ -31,6 +31,8 @@ struct HfiCard {
     HfiPacer pacer;
     HfiCapture capture;
     HfiFaults faults;
+    VMChangeStateEntry *run_state;
+    bool is_half_loaded;
     /* What the model counts and the real chip does not */
     uint64_t statistics[HFI_MAX_STATISTICS];
 };
@@ -50,6 +52,11 @@ struct HfiCardClass {
     /* Adds the chip's own sections, and its own facts about the link. */
     void (*inspect)(HfiCard *card, QDict *sections, QDict *link);
 };
+
+/* For the chip's VMStateDescription */
+int hfi_card_pre_save(void *card);
+int hfi_card_pre_load(void *card);
+void hfi_card_post_load(HfiCard *card);
 
 /* card-work.c */
 

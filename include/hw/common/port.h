@@ -76,6 +76,8 @@ const char *hfi_port_cable_mode(const HfiPort *port);
 /* The link must be offline. */
 void hfi_port_set_loopback(HfiPort *port, bool loopback);
 
+void hfi_port_forget_link(HfiPort *port);
+
 /* Tells the peer what has changed. Call it after using the cable. */
 void hfi_port_flush(HfiPort *port);
 /* Has the service function called soon. */

@@ -1,0 +1,134 @@
+# Verified traffic under seeded random faults, for half an hour.
+#
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+import os
+import random
+import re
+import signal
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from driver import wait_for_active, wait_for_ipoib
+from harness import NODES, wait_until
+from hfi_lab import host_usage, state
+from traffic import IDLE_PRIORITY, assert_data_flows, run_verifier
+
+pytestmark = pytest.mark.soak
+
+MINUTES = float(os.environ.get("SOAK_MINUTES", 30))
+SEED = int(os.environ.get("SOAK_SEED", 1))
+REPLUGS = 20
+# A fault may end a transfer, but it may never spoil one.
+WRONG_DATA = re.compile(r"wrong byte|stray byte|arrived as|Integrity check "
+                        r"failed", re.IGNORECASE)
+FAULTS = ("link-bounce", "freeze", "send-halt", "sdma-halt engine=0",
+          "drop rate=0.02 count=20", "corrupt rate=0.02 count=20", "pause")
+# n1 is killed now and then, so it is n0's QEMU that must stay flat.
+KILL_EVERY = 25
+
+
+def run_verbs(lab, chance):
+    operation = chance.choice(("rc-send", "rc-write", "rc-read"))
+    ends = ([node, "-l", "16", "-s", str(SEED)]
+            for node in chance.sample(NODES, 2))
+    return run_verifier(lab, *ends, operation, "3000", "65536")
+
+
+def run_mpi(lab, chance):
+    return [lab.run("exec", "n0", "--", "timeout", "--kill-after=5", "40",
+                    "mpirun", "-H", "n0,n1", "NPopenmpi", "-i", "-n", "10",
+                    "-u", "262144", "-o", "/dev/null")]
+
+
+def strike(lab, node, fault):
+    if fault == "pause":
+        lab.qmp(node, "stop")
+        time.sleep(1)
+        lab.qmp(node, "cont")
+    elif fault == "kill":
+        os.kill(lab.ports()[1]["pid"], signal.SIGKILL)
+    else:
+        lab.check("fault", node, *fault.split())
+
+
+def await_traffic(lab, transfer):
+    def packets():
+        counts = lab.card_property("n1", "statistics")
+        return counts["pio-packets"] + counts["sdma-packets"]
+
+    start = packets()
+    while packets() < start + 200 and not transfer.done():
+        time.sleep(0.1)
+
+
+def descriptors(lab, index):
+    return len(os.listdir(f"/proc/{lab.ports()[index]['pid']}/fd"))
+
+
+def usage(lab):
+    node = state.Lab(str(lab.folder)).node("n0")
+    return host_usage.memory_mib(node), descriptors(lab, 0)
+
+
+def one_round(lab, chance, fault):
+    """Return what ran, and whether it outlived the fault."""
+    run, node = chance.choice((run_verbs, run_mpi)), chance.choice(NODES)
+    with ThreadPoolExecutor() as pool:
+        transfer = pool.submit(run, lab, random.Random(chance.random()))
+        await_traffic(lab, transfer)
+        strike(lab, node, fault)
+        results = transfer.result()
+    for result in results:
+        assert not WRONG_DATA.search(result.stdout + result.stderr), result
+    if fault == "kill":
+        lab.check("restart", "n1")
+    for node in NODES:
+        lab.check("fault", node, "clear")
+        lab.run("exec", node, "--", "pkill", "-KILL", "NPopenmpi|orted")
+    wait_for_active(lab)
+    wait_for_ipoib(lab)
+    assert_data_flows(lab)
+    return run.__name__, not any(result.returncode for result in results)
+
+
+def test_random_faults(new_lab):
+    chance, outcomes, samples = random.Random(SEED), Counter(), []
+    with new_lab.up() as lab:
+        pid = lab.ports()[0]["pid"]
+        deadline = time.monotonic() + 60 * MINUTES
+        while time.monotonic() < deadline:
+            fault = ("kill" if len(samples) % KILL_EVERY == 3
+                     else chance.choice(FAULTS))
+            outcome = fault.split()[0], *one_round(lab, chance, fault)
+            outcomes[outcome] += 1
+            samples.append(usage(lab))
+            print(len(samples), *outcome, *samples[-1], flush=True)
+        assert lab.ports()[0]["pid"] == pid
+    print(*sorted(outcomes.items()), sep="\n")
+    # The first third warms TCG's caches, and the card's rings.
+    memory, files = zip(*samples[len(samples) // 3:])
+    assert max(memory) - memory[0] < 4
+    assert len(set(files)) == 1
+
+
+def test_replug_under_traffic(new_lab):
+    stream = (*IDLE_PRIORITY, "ib_write_bw", "-F", "--run_infinitely")
+    with new_lab.up() as lab:
+        samples = []
+        for _ in range(REPLUGS):
+            with lab.start("exec", "n0", "--", *stream):
+                lab.exec("n0", "hfi-node", "wait-listen", "18515")
+                before = lab.card_property("n1", "statistics")["sdma-packets"]
+                with lab.start("exec", "n1", "--", *stream, "n0"):
+                    wait_until(lambda: lab.card_property("n1", "statistics")[
+                        "sdma-packets"] > before + 1000, "data flows")
+                    lab.check("fault", "n1", "unplug")
+            lab.qmp("n1", "device_add", driver="hfi1", id="hfi0", bus="rp0",
+                    chardev="cable", guid=0x0011750101000002)
+            wait_for_active(lab)
+            assert_data_flows(lab)
+            samples.append(descriptors(lab, 1))
+        assert len(set(samples)) == 1
