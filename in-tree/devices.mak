@@ -1,5 +1,6 @@
 # What hfi-lab, the qtests and an ordinary virtio guest need, and no more.
 CONFIG_HFI=y
+CONFIG_I440FX=y
 CONFIG_Q35=y
 CONFIG_HPET=y
 CONFIG_VTD=y

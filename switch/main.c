@@ -202,9 +202,10 @@ static void anchor_paths(char **requests)
 
         if (equals && strchr(equals, '/')) {
             g_autofree char *path = g_canonicalize_filename(equals + 1, NULL);
+            g_autofree char *host = *requests;
 
             *equals = '\0';
-            *requests = g_strconcat(*requests, "=", path, NULL);
+            *requests = g_strconcat(host, "=", path, NULL);
         }
     }
 }

@@ -91,9 +91,6 @@ const CsrBlock hfi1_qsfp_csrs = {
 
 void hfi1_qsfp_reset(Hfi1State *s)
 {
-    i2c_end_transfer(s->qsfp.i2c.bus);
-    s->qsfp.i2c.state = STOPPED;
-    s->qsfp.i2c.current_addr = NO_TRANSFER;
     I2CBus *bus = s->qsfp.i2c.bus;
 
     csr_reset(&s->card.csrs, HFI1_RESET_QSFP);

@@ -45,29 +45,24 @@ static GBytes *save_after_traffic(Card *card)
     card_check_traffic(card);
     settle();
     state = machine_save(card->machine);
+    /* A QEMU that saves twice leaks the first file's name. */
+    g_assert_true(machine_load(card->machine, state));
     machine_resume(card->machine);
+    peer_reconnect(card->peer);
     return state;
 }
 
-/* A user can save again, or continue, after a loadvm that has failed. */
-static void check_going_on(Card *card, GBytes *state, GBytes *damaged)
+/* A user can go on after that, and save again. */
+static void test_failed_loadvm(Card *card)
 {
-    g_assert_true(machine_load(card->machine, state));
-    machine_refuse_in_place(card->machine, damaged);
-    g_bytes_unref(machine_save(card->machine));
-    machine_resume(card->machine);
-    card_check_recovery(card);
-}
-
-static void test_damaged_error_log(Card *card)
-{
-    /* Its length and its limit come just before the card's GUID. */
+    /* The length of the error log, its limit, and then the card's GUID */
     static const uint8_t landmark[] = { 0, 0, 0, 0, 0x00, 0x11, 0x75 };
-    g_autoptr(GBytes) state = machine_save(card->machine);
-    g_autoptr(GBytes) damaged = state_with_byte(
-        state, state_find(state, landmark, sizeof(landmark)), 1);
 
-    check_going_on(card, state, damaged);
+    machine_fail_loadvm(card->machine, landmark, sizeof(landmark), 0);
+    machine_resume(card->machine);
+    card_bring_up(card);
+    card_check_traffic(card);
+    g_bytes_unref(machine_save(card->machine));
 }
 
 static void check_damage(Card *card, GBytes *state, size_t offset)
@@ -82,7 +77,6 @@ static void check_damage(Card *card, GBytes *state, size_t offset)
         card_check_recovery(card);
     } else {
         g_assert_cmpuint(machine_skip_log(card->machine), >, 0);
-        check_going_on(card, state, damaged);
     }
 }
 
@@ -112,6 +106,9 @@ static void test_damaged_indexes(Card *card)
     }
     g_test_message("%u numbers", indexes);
     g_assert_cmpuint(indexes, >, 5);
+    g_assert_true(machine_load(card->machine, state));
+    machine_resume(card->machine);
+    card_check_recovery(card);
 }
 
 int main(int argc, char **argv)
@@ -119,6 +116,6 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     card_add_test("/state/saves-the-same", test_saves_the_same);
     card_add_test("/state/damaged-indexes", test_damaged_indexes);
-    card_add_test("/state/damaged-error-log", test_damaged_error_log);
+    card_add_test("/state/failed-loadvm", test_failed_loadvm);
     return g_test_run();
 }

@@ -49,34 +49,15 @@ GBytes *machine_save(Machine *machine)
     return state;
 }
 
-static int file_of(GBytes *state)
+bool machine_load(Machine *machine, GBytes *state)
 {
     int fd = anonymous_file("state", 0);
     size_t length = g_bytes_get_size(state);
-
-    g_assert_cmpint(qemu_write_full(fd, g_bytes_get_data(state, NULL), length),
-                    ==, length);
-    return fd;
-}
-
-void machine_refuse_in_place(Machine *machine, GBytes *state)
-{
-    int fd = file_of(state);
-    g_autofree char *uri = prepare(machine, fd);
-
-    /* It is loadvm with no need of a disk, and no need of Xen either. */
-    qobject_unref(qtest_qmp_assert_failure_ref(machine->qts,
-        "{'execute': 'xen-load-devices-state', 'arguments': {'filename': %s}}",
-        uri + strlen("file:")));
-    close(fd);
-}
-
-bool machine_load(Machine *machine, GBytes *state)
-{
-    int fd = file_of(state);
     g_autofree char *uri = NULL;
     bool loaded;
 
+    g_assert_cmpint(qemu_write_full(fd, g_bytes_get_data(state, NULL), length),
+                    ==, length);
     machine_replace(machine, "-S -incoming defer");
     uri = prepare(machine, fd);
     qtest_qmp_assert_success(machine->qts,
@@ -112,6 +93,48 @@ GBytes *state_with_byte(GBytes *state, size_t offset, uint8_t value)
 
     bytes[offset] = value;
     return g_bytes_new_take(bytes, size);
+}
+
+static bool job_is_dismissed(QTestState *qts)
+{
+    g_autoptr(QDict) reply = qtest_qmp(
+        qts, "{'execute': 'job-dismiss', 'arguments': {'id': 'format'}}");
+
+    return qdict_haskey(reply, "return");
+}
+
+static void add_disk(QTestState *qts, const char *path)
+{
+    qtest_qmp_assert_success(qts, "{'execute': 'blockdev-add', 'arguments': "
+        "{'driver': 'file', 'node-name': 'file', 'filename': %s}}", path);
+    qtest_qmp_assert_success(qts, "{'execute': 'blockdev-create', 'arguments': "
+        "{'job-id': 'format', "
+        "'options': {'driver': 'qcow2', 'file': 'file', 'size': 0}}}");
+    WAIT_FOR(job_is_dismissed(qts));
+    qtest_qmp_assert_success(qts, "{'execute': 'blockdev-add', 'arguments': "
+        "{'driver': 'qcow2', 'node-name': 'disk', 'file': 'file'}}");
+}
+
+void machine_fail_loadvm(Machine *machine, const void *landmark, size_t length,
+                         int offset)
+{
+    int fd = anonymous_file("disk", 0);
+    g_autofree char *path = anonymous_file_path(fd);
+    g_autofree char *errors = NULL;
+    g_autoptr(GBytes) disk = NULL;
+
+    /* QEMU's own savevm and loadvm leak. */
+    g_setenv("LSAN_OPTIONS", "detect_leaks=0", true);
+    machine_migrate(machine);
+    g_unsetenv("LSAN_OPTIONS");
+    add_disk(machine->qts, path);
+    g_free(qtest_hmp(machine->qts, "savevm damaged"));
+    disk = read_file(path);
+    g_assert_cmpint(pwrite(fd, &(uint8_t) { INT8_MAX }, 1,
+                           state_find(disk, landmark, length) + offset), ==, 1);
+    errors = qtest_hmp(machine->qts, "loadvm damaged");
+    g_assert_nonnull(strstr(errors, "error while loading state"));
+    close(fd);
 }
 
 GBytes *read_fixture(const char *name)

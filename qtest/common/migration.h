@@ -15,8 +15,9 @@
 GBytes *machine_save(Machine *machine);
 /* Replaces QEMU with a paused one. Returns whether that took the state. */
 bool machine_load(Machine *machine, GBytes *state);
-/* The paused machine must refuse it, and keeps what it has read by then. */
-void machine_refuse_in_place(Machine *machine, GBytes *state);
+/* In a new QEMU, spoils a snapshot's byte; loadvm then leaves it paused. */
+void machine_fail_loadvm(Machine *machine, const void *landmark, size_t length,
+                         int offset);
 /* Saves and loads, and then it runs again. */
 void machine_migrate(Machine *machine);
 

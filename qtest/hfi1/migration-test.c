@@ -228,14 +228,14 @@ static void plant_landmarks(Hfi1 *hfi)
     hfi1_write(hfi, A_DC_DC8051_CFG_RAM_ACCESS_WR_DATA, bswap64(MARK + 3));
 }
 
+/* From a landmark's first byte */
+enum {
+    REGISTER_ADDRESS = -4, PACKET_LENGTH = -4, PHYSICAL_STATE = -12,
+    LAST_SEQUENCE = -3, FIRST_PIO_HEAD = 8, PHASE = offsetof(LinkEnd, phase),
+};
+
 static void test_damaged(Hfi1 *hfi)
 {
-    /* From a landmark's first byte */
-    enum {
-        REGISTER_ADDRESS = -4, PACKET_LENGTH = -4, PHYSICAL_STATE = -12,
-        LAST_SEQUENCE = -3, FIRST_PIO_HEAD = 8,
-        PHASE = offsetof(LinkEnd, phase),
-    };
     const Packet *held = PACKET();
     g_autoptr(GBytes) state = NULL, cut = NULL;
     size_t reg, packet;
@@ -265,6 +265,17 @@ static void test_damaged(Hfi1 *hfi)
                        find_word(state, (uint32_t)(MARK + 1)) + LAST_SEQUENCE,
                        HFI1_RHF_LAST_SEQUENCE + 1, "*sequence is at most 13");
     g_assert_true(machine_load(hfi->machine, state));
+}
+
+static void test_saves_after_refusal(Hfi1 *hfi)
+{
+    uint64_t first_array_entry = cpu_to_be64((uint32_t)(MARK + 1));
+
+    plant_landmarks(hfi);
+    machine_fail_loadvm(hfi->machine, &first_array_entry,
+                        sizeof(first_array_entry), LAST_SEQUENCE);
+    machine_resume(hfi->machine);
+    g_bytes_unref(machine_save(hfi->machine));
 }
 
 static void check_fixture(Hfi1 *hfi, const char *name)
@@ -309,6 +320,7 @@ int main(int argc, char **argv)
     hfi1_add_test("/migration/peer-migrates", test_peer_migrates);
     hfi1_add_test("/migration/another-peer", test_another_peer);
     hfi1_add_test("/migration/damaged", test_damaged);
+    hfi1_add_test("/migration/saves-after-refusal", test_saves_after_refusal);
     hfi1_add_test("/migration/fixtures", test_fixtures);
     return g_test_run();
 }

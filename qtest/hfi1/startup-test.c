@@ -48,7 +48,6 @@ static const Mistake mistakes[] = {
       "*'absent/file': No such file*" },
 };
 
-/* A QEMU with the cards built in has no such wrapper. */
 static const Mistake wrapper_mistakes[] = {
     { "missing-qemu", "QEMU_HFI_BINARY=./absent \"$0\"",
       "qemu-hfi: cannot run ./absent;*" },
@@ -107,25 +106,29 @@ static void test_help(void)
     }
 }
 
-static void add_mistakes(const Mistake *list, size_t count)
+static void test_wrapper(void)
 {
-    for (size_t i = 0; i < count; i++) {
-        g_autofree char *path = g_strconcat("/startup/", list[i].name, NULL);
+    g_autoptr(GBytes) program = read_file(machine_binary());
 
-        g_test_add_data_func(path, &list[i], test_mistake);
+    if (!g_str_has_prefix(g_bytes_get_data(program, NULL), "#!")) {
+        g_test_skip("this QEMU has the cards built in");
+        return;
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(wrapper_mistakes); i++) {
+        test_mistake(&wrapper_mistakes[i]);
     }
 }
 
 int main(int argc, char **argv)
 {
-    g_autofree char *program = NULL;
-
     g_test_init(&argc, &argv, NULL);
-    add_mistakes(mistakes, ARRAY_SIZE(mistakes));
-    g_assert_true(g_file_get_contents(machine_binary(), &program, NULL, NULL));
-    if (g_str_has_prefix(program, "#!")) {
-        add_mistakes(wrapper_mistakes, ARRAY_SIZE(wrapper_mistakes));
+    for (size_t i = 0; i < ARRAY_SIZE(mistakes); i++) {
+        g_autofree char *path = g_strconcat("/startup/", mistakes[i].name,
+                                            NULL);
+
+        g_test_add_data_func(path, &mistakes[i], test_mistake);
     }
+    g_test_add_func("/startup/wrapper", test_wrapper);
     g_test_add_func("/startup/help", test_help);
     return g_test_run();
 }

@@ -91,6 +91,19 @@ static void test_peers(void)
     rig_stop(rig);
 }
 
+static void test_socket_in_use(void)
+{
+    Rig *rig = rig_start_active(2, "");
+    g_autofree char *option = g_strdup_printf("--listen=1=%s/3.sock",
+                                              rig->folder);
+    g_autofree char *errors = rig_run_to_failure(option, NULL);
+
+    g_assert_true(g_pattern_match_simple("*cannot listen*in use", errors));
+    rig_link(rig, 3);
+    rig_check_delivery(rig, 1, 2);
+    rig_stop(rig);
+}
+
 static uint8_t any_of(const uint8_t *choices, size_t count)
 {
     return choices[g_test_rand_int_range(0, count)];
@@ -153,6 +166,7 @@ int main(int argc, char **argv)
     g_test_add_func("/bad-input/options-and-files", test_options_and_files);
     g_test_add_func("/bad-input/faults", test_faults);
     g_test_add_func("/bad-input/peers", test_peers);
+    g_test_add_func("/bad-input/socket-in-use", test_socket_in_use);
     g_test_add_data_func("/bad-input/mads/omni-path",
                          GINT_TO_POINTER(WIRE_FABRIC_OMNI_PATH),
                          test_random_mads);
