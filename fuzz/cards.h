@@ -12,6 +12,15 @@
 
 enum { CARD_GUID = 0x1234 };
 
+typedef int Main(int argc, char **argv, char **environment);
+
+/* libFuzzer and the C library declare these in no header. */
+int LLVMFuzzerRunDriver(int *argc, char ***argv,
+                        int (*test)(const uint8_t *data, size_t length));
+__attribute__((visibility("default")))
+int __libc_start_main(Main *qemu_main, int argc, char **argv, void *init,
+                      void *fini, void *loader_fini, void *stack_end);
+
 /* qemu.c */
 extern Card *cards[ARRAY_SIZE(card_types)];
 bool run_qemu(void *unused, int64_t ns);

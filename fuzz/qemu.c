@@ -17,14 +17,6 @@
 /* The cards share the RAM, of which each takes a half. */
 #define RAM_BYTES (32 * MiB)
 
-typedef int Main(int argc, char **argv, char **environment);
-
-int LLVMFuzzerRunDriver(int *argc, char ***argv,
-                        int (*test)(const uint8_t *data, size_t length));
-__attribute__((visibility("default")))
-int __libc_start_main(Main *qemu_main, int argc, char **argv, void *init,
-                      void *fini, void *loader_fini, void *stack_end);
-
 Card *cards[ARRAY_SIZE(card_types)];
 
 void qtest_memread(QTestState *s, uint64_t addr, void *data, size_t size)
@@ -105,7 +97,7 @@ static int fuzz(int argc, char **argv, char **environment)
     uint8_t *ram;
 
     /* ASan runs another program to name the frames of a stack. */
-    *getenv("LD_PRELOAD") = '\0';
+    g_strlcpy(getenv("LD_PRELOAD"), "", 1);
     for (unsigned i = 0; i < ARRAY_SIZE(cards); i++) {
         peers[i] = peer_new(PEER_SHARED_MEMORY);
     }

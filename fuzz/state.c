@@ -22,7 +22,7 @@ static size_t save(DeviceState *device, QIOChannelBuffer *buffer, QEMUFile *out,
     size_t count = 0;
 
     for (const VMStateField *field = whole->fields; field->name; field++) {
-        VMStateDescription one = {
+        const VMStateDescription one = {
             whole->name, .version_id = whole->version_id,
             .pre_save = count ? NULL : whole->pre_save,
             .fields = (const VMStateField[]) { *field, VMSTATE_END_OF_LIST() },
@@ -58,6 +58,7 @@ static void reload(Input *input, DeviceState *device)
     unsigned edits = take(input, 1) % 8;
     bool loaded;
 
+    g_assert(fields);
     for (unsigned i = 0; i < edits; i++) {
         tamper(input, buffer, starts, fields);
     }

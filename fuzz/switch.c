@@ -11,7 +11,8 @@
 #include "../switch/agent.h"
 #include "input.h"
 
-#define TOPOLOGY "Switch 4 \"a\"\n[1] \"one\"[1]\n[2] \"b\"[2]\n[3] \"b\"[3]\n" \
+#define TOPOLOGY "Switch 4 \"a\"\n[1] \"one\"[1]\n" \
+                 "[2] \"b\"[2]\n[3] \"b\"[3]\n" \
                  "Switch 4 \"b\"\n[1] \"two\"[1]\nCa 1 \"one\"\nCa 1 \"two\"\n"
 
 /* Host N has LID N + 1, and switch N has the next. */

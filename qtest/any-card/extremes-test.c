@@ -72,7 +72,7 @@ static void sweep(Card *card)
 {
     enum { PARTS = 512 };
     size_t part = card->type->bar_bytes / PARTS;
-    g_autofree uint8_t *bytes = g_malloc(part);
+    uint8_t *bytes = g_malloc(part);
     QTestState *qts = card->machine->qts;
 
     for (uint64_t at = card->slot->bar;
@@ -82,6 +82,7 @@ static void sweep(Card *card)
         qtest_bufread(qts, at, bytes, part);
         qtest_memset(qts, at, UINT8_MAX, part);
     }
+    g_free(bytes);
 }
 
 static void test_whole_bar(Card *card)
