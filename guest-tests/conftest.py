@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("counters", "harness", "logs", "traffic")
+pytest.register_assert_rewrite("counters", "harness", "logs", "traffic",
+                               "wireshark")
 
 from driver_coverage import Coverage, CoveredLab  # noqa: E402
 from harness import CARDS, KERNELS, NODES, Lab  # noqa: E402

@@ -10,8 +10,6 @@ from harness import BUILD, Lab
 ON_THE_QLE7140 = pytest.mark.parametrize("card", ["qle7140"])
 PEER = ("-D", "0,1")
 SYSFS = "/sys/class/infiniband/qib0"
-# tshark would take some random payloads for broken RPCs.
-NO_GUESSING = "--disable-protocol=rpcordma"
 
 
 def fields(output: str) -> dict[str, str]:

@@ -7,7 +7,7 @@ import re
 import pytest
 from harness import wait_until
 from infiniband import ON_THE_QLE7140, SYSFS, fields, peer_lid, smpquery
-from traffic import assert_data_flows
+from traffic import assert_data_flows, netpipe
 
 pytestmark = ON_THE_QLE7140
 
@@ -75,7 +75,5 @@ def test_the_leds_follow_the_override(any_lab):
 
 
 def test_mpirun_does_without_debians_broken_psm(any_lab):
-    assert "Integrity check passed" in any_lab.sh(
-        "n0", "mpirun -H n0,n1 NPopenmpi -i -n 2 -l 65536 -u 65536 "
-        "-o /dev/null 2>&1")
+    assert netpipe(any_lab, 65536)[-1] >= 65536
     assert_data_flows(any_lab)

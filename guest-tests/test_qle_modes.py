@@ -3,17 +3,16 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 import json
-import subprocess
 import zlib
-from collections import Counter
 from pathlib import Path
 
 import pytest
 from counters import statistics, sysfs_counters
 from harness import wait_until
-from infiniband import NO_GUESSING, ON_THE_QLE7140, peer_lid
+from infiniband import ON_THE_QLE7140, peer_lid
 from logs import assert_quiet, await_message
 from traffic import assert_data_flows, await_verifier, start_verifier
+from wireshark import count_fields
 
 ERF_HEADER, CRCS = 16, 6
 
@@ -54,12 +53,9 @@ def test_two_queues_a_small_mtu_and_a_capture(new_lab, tmp_path):
     assert all(context["tail"] for context in card["receive-contexts"])
     assert len(card["receive-contexts"]) == 2
 
-    rows = [line.split("\t") for line in subprocess.check_output(
-        ["tshark", "-n", "-r", capture, NO_GUESSING, "-Tfields",
-         "-eerf.flags.cap", "-e_ws.malformed", "-einfiniband.bth.opcode",
-         "-einfiniband.mad.mgmtclass"], text=True, timeout=120).splitlines()]
-    directions, malformed, opcodes, classes = map(Counter, zip(*rows))
-    assert set(malformed) == {""}
+    directions, opcodes, classes = count_fields(
+        capture, "erf.flags.cap", "infiniband.bth.opcode",
+        "infiniband.mad.mgmtclass")
     assert directions == {"0": card["counters"]["TX_DATA_PKT_CNT"],
                           "1": card["counters"]["RX_DATA_PKT_CNT"]}
     assert {"4", "12", "17", "100"} <= set(opcodes) and classes["0x81"] > 10

@@ -7,13 +7,12 @@ import os
 import re
 import signal
 import subprocess
-from collections import Counter
 from pathlib import Path
 
 import pytest
 from harness import BUILD, CARDS, wait_until
-from infiniband import NO_GUESSING
 from traffic import assert_data_flows, await_verifier, start_verifier
+from wireshark import count_fields
 
 LEAF_SPINE = Path(__file__).parents[1] / "docs/leaf-spine.topology"
 TWO_HOSTS = """
@@ -87,12 +86,8 @@ def test_opensm_routes_226_switches(new_lab, tmp_path):
                            tmp_path / "again"], stdout=subprocess.PIPE) as sw:
         assert sw.stdout.readline() == b"ready\n"
         sw.kill()
-    rows = Counter(subprocess.check_output(
-        ["tshark", "-n", "-r", capture, NO_GUESSING, "-Tfields",
-         "-e_ws.malformed", "-einfiniband.bth.opcode"],
-        text=True, timeout=120).splitlines())
-    assert all(row.startswith("\t") for row in rows)
-    assert rows["\t100"] > 226 and rows["\t12"] >= 100
+    [opcodes] = count_fields(capture, "infiniband.bth.opcode")
+    assert opcodes["100"] > 226 and opcodes["12"] >= 100
 
 
 @pytest.mark.slow

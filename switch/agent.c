@@ -255,6 +255,15 @@ void agent_start_trap(Switch *sw)
     }
 }
 
+void agent_exchange(const Request *request, void *kept, void *data,
+                    size_t bytes)
+{
+    if (request->is_set) {
+        memcpy(kept, data, bytes);
+    }
+    memcpy(data, kept, bytes);
+}
+
 MadStatus agent_describe_node(Request *request)
 {
     if (request->is_set) {
@@ -277,10 +286,7 @@ MadStatus agent_unicast_blocks(Request *request, unsigned first,
         return MAD_BAD_FIELD;
     }
     table = table_unicast_block(request->sw, first * LFT_BLOCK_LIDS, lids);
-    if (request->is_set) {
-        memcpy(table, request->data, lids);
-    }
-    memcpy(request->data, table, lids);
+    agent_exchange(request, table, request->data, lids);
     request->length = lids;
     return MAD_OK;
 }

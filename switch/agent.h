@@ -83,6 +83,9 @@ MadStatus ib_samples_result(Request *r, size_t width);
 void agent_receive(Port *ingress, const Transit *transit);
 /* Tells the manager of a changed link, again and again until it answers. */
 void agent_start_trap(Switch *sw);
+/* A Set stores @data in @kept, and either way it is answered from there. */
+void agent_exchange(const Request *request, void *kept, void *data,
+                    size_t bytes);
 MadStatus agent_describe_node(Request *request);
 MadStatus agent_unicast_blocks(Request *request, unsigned first,
                                unsigned blocks);

@@ -46,10 +46,7 @@ static void exchange(Request *r, Port *port, unsigned block)
     uint8_t *kept = table_kept(port, r->attribute, block, IB_SMP_DATA_SIZE,
                                NULL);
 
-    if (r->is_set) {
-        memcpy(kept, r->data, IB_SMP_DATA_SIZE);
-    }
-    memcpy(r->data, kept, IB_SMP_DATA_SIZE);
+    agent_exchange(r, kept, r->data, IB_SMP_DATA_SIZE);
 }
 
 static MadStatus switch_info(Request *r)

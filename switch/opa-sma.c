@@ -74,12 +74,8 @@ static void *kept_table(Port *port, uint16_t attribute, unsigned block,
 static void exchange(const Request *r, Port *port, unsigned block,
                      uint8_t *data, size_t bytes)
 {
-    void *kept = kept_table(port, r->attribute, block, bytes);
-
-    if (r->is_set) {
-        memcpy(kept, data, bytes);
-    }
-    memcpy(data, kept, bytes);
+    agent_exchange(r, kept_table(port, r->attribute, block, bytes), data,
+                   bytes);
 }
 
 static MadStatus whole_switch(Request *r, size_t bytes)

@@ -21,6 +21,20 @@ void hfi_card_finish(HfiCard *card)
     }
 }
 
+bool hfi_card_must_hold(HfiCard *card, const PacketHeader *header)
+{
+    return unlikely(card->faults.watches_packets) &&
+           hfi_faults_offer_packet(&card->faults, HFI_ON_RECEIVE, header);
+}
+
+void hfi_card_received(HfiCard *card, const PacketHeader *header)
+{
+    hfi_pacer_received(&card->pacer, header);
+    if (unlikely(card->faults.watches_packets)) {
+        hfi_faults_count_packet(&card->faults, HFI_ON_RECEIVE, header);
+    }
+}
+
 static bool drain_lane(HfiCard *card, unsigned lane, HfiReceiver *receive)
 {
     Cable *cable = card->port.cable;

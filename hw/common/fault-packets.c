@@ -8,11 +8,6 @@
 #include "qapi/error.h"
 #include "fault-internal.h"
 
-static void delay_ended(void *opaque)
-{
-    hfi_port_run(opaque);
-}
-
 static bool must_wait(HfiFaults *faults, unsigned lane)
 {
     int64_t *until = &faults->delayed_until_us[lane];
@@ -23,7 +18,7 @@ static bool must_wait(HfiFaults *faults, unsigned lane)
         return false;
     }
     faults->delay_timer = faults->delay_timer ?:
-        timer_new_us(QEMU_CLOCK_VIRTUAL, delay_ended, faults->port);
+        timer_new_us(QEMU_CLOCK_VIRTUAL, hfi_port_run, faults->port);
     timer_mod_anticipate(faults->delay_timer, *until);
     return true;
 }

@@ -140,8 +140,9 @@ static void time_absence(HfiPort *port)
     }
 }
 
-void hfi_port_run(HfiPort *port)
+void hfi_port_run(void *opaque)
 {
+    HfiPort *port = opaque;
     MemReentrancyGuard *guard = &port->device->mem_reentrancy_guard;
 
     hfi_port_flush(port);
@@ -158,11 +159,6 @@ void hfi_port_run(HfiPort *port)
         guard->engaged_in_io = false;
         object_unref(port->device);
     }
-}
-
-static void port_bh(void *opaque)
-{
-    hfi_port_run(opaque);
 }
 
 static void run_state_changed(void *opaque, bool running, RunState state)
@@ -211,7 +207,7 @@ bool hfi_port_realize(HfiPort *port, DeviceState *device,
     port->service = service;
     port->cable = &port->plug;
     /* hfi_port_run() engages the guard, for the chardev's calls as well. */
-    port->bh = qemu_bh_new(port_bh, port);
+    port->bh = qemu_bh_new(hfi_port_run, port);
     port->absence = timer_new_ms(QEMU_CLOCK_VIRTUAL, absence_ended, port);
     port->run_state = qemu_add_vm_change_state_handler(run_state_changed, port);
     if (!hfi_port_local_realize(port, errp) ||

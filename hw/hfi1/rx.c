@@ -63,8 +63,7 @@ static bool receive(HfiCard *card, const RingPacket *packet)
     arrival.rhf = (packet->flags & PACKET_BAD_ICRC ? R_RHF_ICRC_ERR_MASK : 0) |
                   (packet->flags & PACKET_SC4 ? R_RHF_SC4_MASK : 0);
     packet_parse(&arrival.header, packet);
-    if (unlikely(s->card.faults.watches_packets) &&
-        hfi_faults_offer_packet(&s->card.faults, HFI_ON_RECEIVE, header)) {
+    if (hfi_card_must_hold(card, header)) {
         return false;
     }
     refusal = screen(s, header) ?: hfi1_rx_route(&s->rx, &arrival);
@@ -75,11 +74,8 @@ static bool receive(HfiCard *card, const RingPacket *packet)
     }
     trace_hfi1_rx_packet(hfi_name(s), header->sc, header->slid, header->opcode,
                          header->qpn, header->psn, header->wire_length);
-    hfi_pacer_received(&card->pacer, header);
     hfi1_count_received(s, header, packet->flags & PACKET_BAD_ICRC);
-    if (unlikely(s->card.faults.watches_packets)) {
-        hfi_faults_count_packet(&s->card.faults, HFI_ON_RECEIVE, header);
-    }
+    hfi_card_received(card, header);
     if (unlikely(s->card.capture.is_open)) {
         hfi_capture_omni_path(&card->capture, true, hfi1_arrival_rhf(&arrival),
                               packet);

@@ -89,14 +89,9 @@ void qle_link_service(QleState *s)
     }
 }
 
-static void patience_ended(void *opaque)
-{
-    hfi_port_run(opaque);
-}
-
 void qle_link_realize(QleState *s)
 {
-    s->link.patience = timer_new_ms(QEMU_CLOCK_VIRTUAL, patience_ended,
+    s->link.patience = timer_new_ms(QEMU_CLOCK_VIRTUAL, hfi_port_run,
                                     &s->card.port);
 }
 

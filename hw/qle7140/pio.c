@@ -357,11 +357,6 @@ void qle_pio_reset(QleState *s)
     timer_del(s->pio.watch);
 }
 
-static void watch_ended(void *opaque)
-{
-    hfi_port_run(opaque);
-}
-
 bool qle_pio_realize(QleState *s, Error **errp)
 {
     QlePio *pio = &s->pio;
@@ -383,7 +378,7 @@ bool qle_pio_realize(QleState *s, Error **errp)
         memory_region_add_subregion(&s->bar, QLE_PIO + page,
                                     &pio->untrapped[i]);
     }
-    pio->watch = timer_new_us(QEMU_CLOCK_VIRTUAL, watch_ended, &s->card.port);
+    pio->watch = timer_new_us(QEMU_CLOCK_VIRTUAL, hfi_port_run, &s->card.port);
     return true;
 }
 

@@ -156,8 +156,7 @@ static bool receive(HfiCard *card, const RingPacket *packet)
     const char *refusal;
 
     packet_parse(&arrival.header, &arrival.packet);
-    if (unlikely(card->faults.watches_packets) &&
-        hfi_faults_offer_packet(&card->faults, HFI_ON_RECEIVE, header)) {
+    if (hfi_card_must_hold(card, header)) {
         return false;
     }
     refusal = screen(s, header) ?: route(s, &arrival);
@@ -171,11 +170,8 @@ static bool receive(HfiCard *card, const RingPacket *packet)
     }
     trace_qle_rx_packet(hfi_name(s), header->sc, header->slid, header->opcode,
                         header->qpn, header->psn, header->wire_length);
-    hfi_pacer_received(&card->pacer, header);
     qle_count_packet(s, A_RX_DATA_PKT_CNT, A_RX_DWORD_CNT, header);
-    if (unlikely(card->faults.watches_packets)) {
-        hfi_faults_count_packet(&card->faults, HFI_ON_RECEIVE, header);
-    }
+    hfi_card_received(card, header);
     if (unlikely(card->capture.is_open)) {
         hfi_capture_infiniband(&card->capture, true, &arrival.packet);
     }

@@ -79,6 +79,10 @@ typedef bool HfiReceiver(HfiCard *card, const RingPacket *packet);
  */
 bool hfi_card_receive(HfiCard *card, HfiReceiver *receive);
 
+/* For a receiver: the first says whether a fault makes the packet wait. */
+bool hfi_card_must_hold(HfiCard *card, const PacketHeader *header);
+void hfi_card_received(HfiCard *card, const PacketHeader *header);
+
 /* card-inspect.c */
 void hfi_inspect_class_init(ObjectClass *oc);
 /* For inspect(): appends a row that starts with this key. */

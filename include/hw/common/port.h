@@ -82,7 +82,10 @@ void hfi_port_forget_link(HfiPort *port);
 void hfi_port_flush(HfiPort *port);
 /* Has the service function called soon. */
 void hfi_port_kick(HfiPort *port);
-/* Calls it now. Not from within the card, which may be gone afterwards. */
-void hfi_port_run(HfiPort *port);
+/*
+ * Calls it now, for this HfiPort, as a timer can. Not from within the card,
+ * which may be gone afterwards.
+ */
+void hfi_port_run(void *opaque);
 
 #endif
