@@ -40,7 +40,7 @@ def commands(page, start):
 def clean_root(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clean") / "root"
     settings = run_tool("apt-config", "dump", *HOST_APT_SETTINGS).decode()
-    run_tool("mmdebstrap", "--variant=apt", "--include=git,make,sudo",
+    run_tool("mmdebstrap", "--variant=apt", "--include=git,make,mount,sudo",
              *(f"--aptopt={line}" for line in settings.splitlines()),
              "--chrooted-customize-hook=useradd -m -s /bin/bash user; "
              "echo 'user ALL=NOPASSWD: ALL' >/etc/sudoers.d/user",
