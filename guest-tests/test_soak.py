@@ -14,7 +14,7 @@ import pytest
 from driver import wait_for_active, wait_for_ipoib
 from harness import NODES, wait_until
 from hfi_lab import host_usage, state
-from traffic import IDLE_PRIORITY, assert_data_flows, run_verifier
+from traffic import assert_data_flows, run_verifier
 
 pytestmark = pytest.mark.soak
 
@@ -54,14 +54,14 @@ def strike(lab, node, fault):
         lab.check("fault", node, *fault.split())
 
 
-def await_traffic(lab, transfer):
-    def packets():
-        counts = lab.card_property("n1", "statistics")
-        return counts["pio-packets"] + counts["sdma-packets"]
+def sent(lab):
+    counts = lab.card_property("n1", "statistics")
+    return counts["pio-packets"] + counts["sdma-packets"]
 
-    start = packets()
-    while packets() < start + 200 and not transfer.done():
-        time.sleep(0.1)
+
+def await_traffic(lab, transfer):
+    before = sent(lab)
+    wait_until(lambda: sent(lab) > before + 200 or transfer.done(), "it sends")
 
 
 def descriptors(lab, index):
@@ -115,17 +115,17 @@ def test_random_faults(new_lab):
 
 
 def test_replug_under_traffic(new_lab):
-    stream = (*IDLE_PRIORITY, "ib_write_bw", "-F", "--run_infinitely")
+    # IPoIB's: the driver's removal would wait for a verbs program to end.
+    flood = ("ping", "-q", "-f", "-l4", "-s30000")
     with new_lab.up() as lab:
         samples = []
         for _ in range(REPLUGS):
-            with lab.start("exec", "n0", "--", *stream):
-                lab.exec("n0", "hfi-node", "wait-listen", "18515")
-                before = lab.card_property("n1", "statistics")["sdma-packets"]
-                with lab.start("exec", "n1", "--", *stream, "n0"):
-                    wait_until(lambda: lab.card_property("n1", "statistics")[
-                        "sdma-packets"] > before + 1000, "data flows")
-                    lab.check("fault", "n1", "unplug")
+            wait_for_ipoib(lab)
+            before = sent(lab)
+            with (lab.start("exec", "n0", "--", *flood, "n1"),
+                  lab.start("exec", "n1", "--", *flood, "n0")):
+                wait_until(lambda: sent(lab) > before + 2000, "data flows")
+                lab.check("fault", "n1", "unplug")
             lab.qmp("n1", "device_add", driver="hfi1", id="hfi0", bus="rp0",
                     chardev="cable", guid=0x0011750101000002)
             wait_for_active(lab)
