@@ -22,11 +22,12 @@ pytestmark = [
 
 SOURCE = Path(__file__).parents[1]
 TIMEOUT = 3000
-# Not chroot, in which the kernel would refuse the user a namespace
+# Not chroot, in which the kernel would refuse the user a namespace. The shell
+# stays, to reap what libvirt ends.
 ENTER = """mount --rbind "$0" "$0" && cd "$0"
     mount --rbind /dev dev; mount --rbind /sys sys; mount -t proc proc proc
     pivot_root . mnt; umount --lazy /mnt
-    exec env -i /usr/sbin/runuser --login user --command "set -e; $1"
+    env -i /usr/sbin/runuser --login user --command "set -e; $1"; exit
 """
 
 
