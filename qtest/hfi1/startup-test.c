@@ -8,9 +8,12 @@
 #include <glib/gstdio.h>
 #include "common/machine.h"
 
-/* The monitor's "quit" ends a QEMU that wrongly starts. */
+/*
+ * The monitor's "quit" ends a QEMU that wrongly starts. One that was built from
+ * Debian's source has no firmware of its own.
+ */
 #define RUN "echo quit | \"$0\" -nodefaults -display none -accel qtest " \
-            "-monitor stdio "
+            "-monitor stdio -L /usr/share/seabios -L /usr/share/qemu "
 #define Q35 RUN "-M q35 "
 
 typedef struct Mistake {
