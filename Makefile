@@ -61,9 +61,10 @@ line-coverage: sanitized
 	@scripts/line-coverage "$(SANITIZED)"
 
 in-tree-tests: check-packages all
-	@scripts/sanitize "$(IN_TREE)" scripts/own-qemu "$(IN_TREE)" --sanitize
+	@mkdir -p "$(IN_TREE)" && touch "$(IN_TREE)/qemu-hfi"
 	@scripts/configure "$(IN_TREE)" -Dplugin=false
 	@ninja -C "$(IN_TREE)"
+	@scripts/sanitize "$(IN_TREE)" scripts/own-qemu "$(IN_TREE)" --sanitize
 	@scripts/sanitize "$(IN_TREE)" scripts/traffic-run "$(IN_TREE)"
 
 soak: check-packages all

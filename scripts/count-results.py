@@ -16,7 +16,8 @@ def outcome(case: ElementTree.Element) -> str:
 
 
 def main(tap: Path, *junit: Path) -> int:
-    counts = Counter("passed" if line.startswith("ok") else "failed"
+    counts = Counter("skipped" if "# SKIP" in line else
+                     "passed" if line.startswith("ok") else "failed"
                      for line in tap.read_text().splitlines())
     for path in junit:
         if path.exists():

@@ -133,7 +133,7 @@ void hfi_pacer_idle(HfiPacer *pacer, unsigned engine)
 
 void hfi_pacer_received(HfiPacer *pacer, const PacketHeader *header)
 {
-    /* A slow stream is acknowledged between its messages, too. */
+    /* A slow stream is acknowledged between messages, and still earns 1. */
     pacer->reward = pacer->reward && packet_is_acknowledgement(header->opcode);
     report_idle_engines(pacer);
 }

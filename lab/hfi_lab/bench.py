@@ -13,6 +13,7 @@ from pathlib import Path
 
 from . import host_usage, lifecycle, workloads
 from .config import Config
+from .disk import MIB
 from .kernel import DEBIAN_SERIES
 from .machine import option_value
 from .options import free_port
@@ -20,7 +21,7 @@ from .report import LabError, say
 from .results import Row, print_results
 from .state import Lab
 from .tools import run_tool
-from .workloads import MIB, perftest
+from .workloads import perftest
 
 RUNS = 3
 SECONDS = 2

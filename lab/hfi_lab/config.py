@@ -39,6 +39,10 @@ class Config:
     def node_count(self) -> int:
         return self.port_count // self.cards_per_node
 
+    def captures_at(self, node: int) -> bool:
+        """With no switch, every packet passes the first port."""
+        return node == 0 and not self.switch
+
     def save(self, lab: Lab) -> None:
         with open(lab.config_path, "w") as file:
             json.dump(asdict(self), file, indent=2)

@@ -18,7 +18,7 @@ UNPLUG_TIMEOUT = 60
 TIMING_KEYS = {"on", "after"}
 
 
-def _property(name: str) -> dict[str, Any]:
+def card_property(name: str) -> dict[str, Any]:
     return {"path": CARD, "property": name}
 
 
@@ -45,7 +45,7 @@ def inject(lab: Lab, build: Path, target: str, kind: str,
         if key in request:
             raise LabError(f"{key}= is given twice")
         request[key] = value
-    ask(node, "qom-set", {**_property("fault"), "value": request})
+    ask(node, "qom-set", {**card_property("fault"), "value": request})
     if kind.lower() == "unplug" and not TIMING_KEYS & request.keys():
         _wait_until_unplugged(node)
 
@@ -53,7 +53,8 @@ def inject(lab: Lab, build: Path, target: str, kind: str,
 def list_faults(build: str, device: str) -> str:
     """Ask a QEMU of our own, so that no lab need be running."""
     commands = ({"execute": "qmp_capabilities"},
-                {"execute": "qom-get", "arguments": _property("fault-help")},
+                {"execute": "qom-get",
+                 "arguments": card_property("fault-help")},
                 {"execute": "quit"})
     qemu = subprocess.run(
         [f"{build}/qemu-hfi", "-nodefaults", "-display", "none", "-S",

@@ -5,7 +5,7 @@
 import json
 from typing import Any
 
-from .fault import CARD
+from .fault import card_property
 from .qmp import ask
 from .report import print_columns
 from .state import Node
@@ -32,7 +32,7 @@ def _table(section: Any) -> list[list[str]]:
 
 
 def inspect(node: Node, as_json: bool) -> None:
-    card = ask(node, "qom-get", {"path": CARD, "property": "inspect"})
+    card = ask(node, "qom-get", card_property("inspect"))
     if as_json:
         print(json.dumps(card, indent=2, sort_keys=True))
         return

@@ -76,7 +76,7 @@ def migrate(lab: Lab, build: Path, node: Node) -> None:
             folder.mkdir(exist_ok=True)
             transfer.move_out(folder, node)
         processes.stop(node)
-        _keep_capture(config, not config.switch and node.index == 0)
+        _keep_capture(config, config.captures_at(node.index))
 
         def undo() -> None:
             processes.stop(node)
@@ -94,7 +94,8 @@ def restart(lab: Lab, build: Path, node: Node) -> None:
         config = Config.load(lab)
         parts = _parts(build, config)
         processes.stop(node)
-        _keep_capture(config, not config.switch and node.index == 0)
+        shutil.rmtree(node.path(MIGRATION), ignore_errors=True)
+        _keep_capture(config, config.captures_at(node.index))
         with _on_trial(undo=lambda: processes.stop(node)) as lifeline:
             _start(lab, parts, config, [node], lifeline)
 

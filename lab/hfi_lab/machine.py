@@ -55,8 +55,7 @@ def _cards(config: Config, node: int) -> list[str]:
         arguments, plugs = [], ["peer=hfi1", "peer=hfi0"]
     else:
         arguments, plugs = card.cable(config, node), [card.plug]
-    if config.capture and node == 0 and not config.switch:
-        # Every packet passes the first port, one way or the other.
+    if config.capture and config.captures_at(node):
         plugs[0] += f",capture={option_value(config.capture)}"
     for slot, plug in enumerate(plugs):
         arguments += [

@@ -7,13 +7,13 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 from .capture import capture
+from .disk import MIB
 from .report import LabError
 from .state import Lab
 
 TIMEOUT = 180
 PERFTEST_PORT, IPERF_PORT, RPING_PORT = 18515, 5201, 7174
 RPING_SIZE = 60000
-MIB = 1024 * 1024
 
 # On one vCPU, a tool that polls would starve the kernel's own work.
 IDLE_PRIORITY = ("chrt", "--idle", "0")
