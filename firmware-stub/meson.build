@@ -9,10 +9,10 @@ firmware_stub = executable('hfi-firmware-stub', 'hfi-firmware-stub.c',
 run_command('ln', '-sf', 'firmware-stub/hfi-firmware-stub',
             meson.project_build_root(), check: true)
 
-run_command('mkdir', '-p', meson.project_build_root() / 'firmware', check: true)
 custom_target('firmware',
               command: [firmware_stub, meson.project_build_root() / 'firmware'],
               output: 'firmware.stamp', capture: true, build_by_default: true)
 
 # Not in /lib/firmware: a real card in the host would reject them.
-install_subdir(meson.project_build_root() / 'firmware', install_dir: home)
+meson.add_install_script('sh', '-c', 'umask 022; "$0" "$DESTDIR$1"',
+                         firmware_stub, home / 'firmware')

@@ -11,7 +11,9 @@ enum { EDGES = 4 };
 
 static unsigned edge(unsigned last, unsigned which)
 {
-    return (unsigned[EDGES]) { 0, last, last + 1, UINT_MAX }[which];
+    const unsigned edges[EDGES] = { 0, last, last + 1, UINT_MAX };
+
+    return edges[which];
 }
 
 static void test_pbc_lengths(Card *card)
