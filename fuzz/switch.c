@@ -17,19 +17,6 @@
 
 /* Host N has LID N + 1, and switch N has the next. */
 enum { HOSTS = 2, HOST_PORT = 1, TRUNK_PORT, LIDS = 2 * HOSTS + 1 };
-enum { CLASS_SUBNET = 0x01, CLASS_PERFORMANCE = 0x04, CLASS_DIRECTED = 0x81 };
-enum { METHOD_GET = 1 };
-
-typedef struct QEMU_PACKED MadHeader {
-    uint8_t base_version, class, class_version, method;
-    uint16_t status;
-    uint8_t hop, hops;
-    uint64_t id;
-    uint16_t attribute, reserved;
-    uint32_t modifier;
-    uint64_t key;
-    uint64_t route_lids;
-} MadHeader;
 
 typedef struct Site {
     Fabric fabric;
@@ -124,18 +111,19 @@ static void send_mad(Input *input, Site *site, Peer *host)
     uint8_t *mad = packet.bytes + packet.header_bytes;
     size_t data = class == CLASS_DIRECTED ? agents->directed_data :
         class == CLASS_SUBNET ? agents->routed_data : agents->performance_data;
-    MadHeader header = { agents->version, class, agents->version, .hop = 1 };
+    const size_t header_bytes = DR_SLID + sizeof(uint64_t);
+    Mad header = { { agents->version, class, agents->version, .hop = 1 } };
 
     header.method = METHOD_GET + take(input, 1) % 2;
     header.attribute = cpu_to_be16(take(input, 1));
     header.modifier = take(input, 4);
     header.hops = 1 + take(input, 1) % 3;
-    header.route_lids = UINT64_MAX;
-    take_edits(input, &header, sizeof(header));
+    stq_be_p(header.bytes + DR_SLID, UINT64_MAX);
+    take_edits(input, &header, header_bytes);
     memset(mad, 0, agents->mad_bytes);
     memset(mad + agents->initial_path, TRUNK_PORT, class == CLASS_DIRECTED ?
            4 : 0);
-    memcpy(mad, &header, MIN(sizeof(header), data));
+    memcpy(mad, &header, MIN(header_bytes, data));
     take_bytes(input, mad + data, take(input, 1) % 128);
     take_edits(input, mad, agents->mad_bytes);
     peer_try_send(host, &packet);

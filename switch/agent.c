@@ -14,10 +14,7 @@
 #define MANAGEMENT_PKEY 0xffff
 #define RETURNING 0x8000
 
-enum { CLASS_SUBNET = 0x01, CLASS_PERFORMANCE = 0x04, CLASS_DIRECTED = 0x81 };
-enum { METHOD_GET = 1, METHOD_SET, METHOD_TRAP = 5, METHOD_REPRESS = 7,
-       METHOD_RESPONSE = 0x80, METHOD_GET_RESPONSE };
-enum { UD_SEND_ONLY = 0x64, DR_SLID = 32, LAST_HOP = 63 };
+enum { UD_SEND_ONLY = 0x64, LAST_HOP = 63 };
 
 typedef struct QEMU_PACKED Headers {
     uint8_t lane;
@@ -31,18 +28,6 @@ typedef struct QEMU_PACKED Headers {
 
     uint32_t qkey, source_qpn;
 } Headers;
-
-typedef union Mad {
-    struct {
-        uint8_t base_version, class, class_version, method;
-        uint16_t status;
-        uint8_t hop, hops;
-        uint64_t id;
-        uint16_t attribute, reserved;
-        uint32_t modifier;
-    };
-    uint8_t bytes[MAD_MAX_BYTES];
-} Mad;
 
 /* A management packet, on its way out. Its multi-byte fields are big-endian. */
 typedef struct Message {

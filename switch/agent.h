@@ -9,7 +9,22 @@
 
 #include "switch.h"
 
-enum { MAD_MAX_BYTES = 2048 };
+enum { MAD_MAX_BYTES = 2048, DR_SLID = 32 };
+enum { CLASS_SUBNET = 0x01, CLASS_PERFORMANCE = 0x04, CLASS_DIRECTED = 0x81 };
+enum { METHOD_GET = 1, METHOD_SET, METHOD_TRAP = 5, METHOD_REPRESS = 7,
+       METHOD_RESPONSE = 0x80, METHOD_GET_RESPONSE };
+
+typedef union Mad {
+    struct {
+        uint8_t base_version, class, class_version, method;
+        uint16_t status;
+        uint8_t hop, hops;
+        uint64_t id;
+        uint16_t attribute, reserved;
+        uint32_t modifier;
+    };
+    uint8_t bytes[MAD_MAX_BYTES];
+} Mad;
 
 typedef enum MadStatus {
     MAD_OK = 0,

@@ -5,13 +5,12 @@
  */
 
 #include "qemu/osdep.h"
+#include "common/card.h"
 #include "common/migration.h"
 #include "hfi1/driver.h"
 
 /* Not whole pages, so that the end of the ring still traps. */
 enum { CONTEXT = 13, DEPTH = 300 };
-
-#define LARGE_PACKET PACKET(.payload_bytes = 4096)
 
 static bool has_ram(const SendContext *sc)
 {
