@@ -84,7 +84,7 @@ static void forge_frame(Input *input, Cable *end)
 static void scribble(Input *input, Cable *end)
 {
     uint8_t *target = (uint8_t *)end->rx.memory;
-    size_t length = 320;
+    size_t length = INDEX_BYTES;
     RingPacket packet;
 
     if (take(input, 1) % 2 &&

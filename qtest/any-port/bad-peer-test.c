@@ -11,9 +11,6 @@
 #include "any-port/victim.h"
 #include "common/process.h"
 
-/* Shared memory starts with these, and the first lane follows. */
-enum { INDEX_BYTES = 320 };
-
 static void send_hello(Peer *peer, WireHello hello, int fd)
 {
     peer_write_frame(peer, (WireHeader) { WIRE_HELLO, .length = sizeof(hello) },
@@ -50,6 +47,9 @@ static void check_bad_hello(Victim *v, WireHello hello, const char *reason)
 static void test_handshake(Victim *v)
 {
     static const char garbage[] = "GET / HTTP/1.1\r\n\r\n";
+    const char *other_fabric = v->peer->fabric == WIRE_FABRIC_OMNI_PATH ?
+        "*is an InfiniBand port, and this is an Omni-Path port" :
+        "*is an Omni-Path port, and this is an InfiniBand port";
 
     check_bad_hello(v, (WireHello) { WIRE_MAGIC, 99, v->peer->fabric },
                     "*version 99, and this end version *");
@@ -58,7 +58,7 @@ static void test_handshake(Victim *v)
     check_bad_hello(v, (WireHello) {
         WIRE_MAGIC, WIRE_VERSION,
         WIRE_FABRIC_OMNI_PATH + WIRE_FABRIC_INFINIBAND - v->peer->fabric,
-    }, "*the peer is an * port, and this is an * port");
+    }, other_fabric);
     hang_up(v);
     peer_connect_mute(v->peer);
     peer_write(v->peer, garbage, strlen(garbage), -1);

@@ -61,7 +61,8 @@ void victim_add_test(const char *path, void (*run)(Victim *victim),
 void victim_expect_hang_up(Victim *victim, const char *reason)
 {
     g_autofree char *message =
-        g_strdup_printf("*warning: *: cable disconnected: %s", reason);
+        g_strdup_printf("*warning: %s: cable disconnected: %s",
+                        victim->card ? "hfi0" : "switch:2", reason);
 
     WAIT_FOR(victim->peer->socket < 0);
     if (victim->card) {

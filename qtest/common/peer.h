@@ -17,6 +17,9 @@ typedef enum PeerTransport {
     PEER_TCP,
 } PeerTransport;
 
+/* Shared memory starts with these, and the first lane follows. */
+enum { INDEX_BYTES = 320 };
+
 typedef struct Peer {
     Cable cable;
     WireFabric fabric;
