@@ -185,7 +185,7 @@ static void capture(Fabric *fabric, bool received, const RingPacket *packet)
     if (fabric->kind == WIRE_FABRIC_INFINIBAND) {
         hfi_capture_infiniband(&fabric->capture, received, packet);
     } else {
-        hfi_capture_omni_path(&fabric->capture, received, 0, packet);
+        hfi_capture_omni_path_relayed(&fabric->capture, received, packet);
     }
 }
 

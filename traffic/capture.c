@@ -105,20 +105,15 @@ void hfi_capture_infiniband(HfiCapture *capture, bool received,
     });
 }
 
-/* The parts of those words from which Wireshark learns a packet's format */
-enum { RHF_9B = 2 << 12, RHF_16B = 4 << 12, PBC_16B = 1 << 28 };
-
 void hfi_capture_omni_path(HfiCapture *capture, bool received,
                            uint64_t pbc_or_rhf, const RingPacket *packet)
 {
-    uint64_t format = packet->flags & PACKET_16B ?
-                      (received ? RHF_16B : PBC_16B) : (received ? RHF_9B : 0);
     struct {
         uint8_t port;
         uint8_t received;
         uint8_t reserved[6];
         uint64_t pbc_or_rhf;
-    } snoop = { 1, received, .pbc_or_rhf = cpu_to_le64(pbc_or_rhf ?: format) };
+    } snoop = { 1, received, .pbc_or_rhf = cpu_to_le64(pbc_or_rhf) };
     uint8_t icrc[PACKET_ICRC_BYTES] = {};
 
     write_record(capture, ERF_TYPE_OPA_SNOOP, received, (struct iovec[PARTS]) {
@@ -126,4 +121,17 @@ void hfi_capture_omni_path(HfiCapture *capture, bool received,
         { (void *)packet->data, packet->length },
         { icrc, packet->flags & PACKET_16B ? 0 : sizeof(icrc) },
     });
+}
+
+/* The parts of those words from which Wireshark learns a packet's format */
+enum { RHF_9B = 2 << 12, RHF_16B = 4 << 12, PBC_9B = 0, PBC_16B = 1 << 28 };
+
+void hfi_capture_omni_path_relayed(HfiCapture *capture, bool received,
+                                   const RingPacket *packet)
+{
+    bool is_16b = packet->flags & PACKET_16B;
+
+    hfi_capture_omni_path(capture, received,
+                          received ? (is_16b ? RHF_16B : RHF_9B) :
+                          (is_16b ? PBC_16B : PBC_9B), packet);
 }

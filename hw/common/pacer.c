@@ -63,8 +63,8 @@ void hfi_pacer_sent(HfiPacer *pacer, const PacketHeader *header,
                      packet_is_management(header);
 
     pacer->mid_message = pacing == HFI_PACE_BY_OPCODE ?
-                     packet_is_continued(header->opcode) :
-                     pacing == HFI_PACE_CONTINUED;
+                         packet_is_continued(header->opcode) :
+                         pacing == HFI_PACE_CONTINUED;
     pacer->streak = MIN(pacer->streak + (is_urgent ? 0 : pacer->reward),
                         MAX_STREAK);
     pacer->reward = 0;
@@ -84,8 +84,18 @@ void hfi_pacer_sent(HfiPacer *pacer, const PacketHeader *header,
         }
         pacer->message_bytes = 0;
         pacer->must_announce |= is_urgent ||
-                            pacer->batched > pacer->streak / STREAK_PER_MESSAGE;
+            pacer->batched > pacer->streak / STREAK_PER_MESSAGE;
     }
+}
+
+void hfi_pacer_stall(HfiPacer *pacer, unsigned lane)
+{
+    pacer->stalled_lanes |= BIT(lane);
+}
+
+void hfi_pacer_resume(HfiPacer *pacer)
+{
+    pacer->stalled_lanes = 0;
 }
 
 bool hfi_pacer_corks(HfiPacer *pacer)
@@ -106,7 +116,7 @@ bool hfi_pacer_corks(HfiPacer *pacer)
 bool hfi_pacer_polls(HfiPacer *pacer)
 {
     pacer->polls = pacer->streak >= POLLING_STREAK && !pacer->stalled_lanes &&
-               timer_pending(pacer->timer);
+                   timer_pending(pacer->timer);
     return pacer->polls;
 }
 

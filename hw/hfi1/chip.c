@@ -103,7 +103,7 @@ bool hfi1_chip_realize(Hfi1State *s, Error **errp)
 {
     static const CsrMap *map;
 
-    if (!hfi1_windows_realize(s, errp)) {
+    if (!hfi1_pio_realize(s, errp)) {
         return false;
     }
     map = map ?: csr_map_new(csr_blocks, ARRAY_SIZE(csr_blocks), HFI1_PIO,
@@ -114,11 +114,8 @@ bool hfi1_chip_realize(Hfi1State *s, Error **errp)
                           HFI1_PIO);
     memory_region_init_io(&s->rcv_array_region, OBJECT(s), &hfi1_rcv_array_ops,
                           s, "hfi1.rcvarray", sizeof(s->rx.array));
-    memory_region_init_io(&s->pio_region, OBJECT(s), &hfi1_pio_ops, s,
-                          "hfi1.pio", HFI1_BAR_BYTES - HFI1_PIO);
     memory_region_add_subregion_overlap(&s->bar, 0, &s->csr_region, -1);
     memory_region_add_subregion(&s->bar, HFI1_RCV_ARRAY, &s->rcv_array_region);
-    memory_region_add_subregion(&s->bar, HFI1_PIO, &s->pio_region);
 
     hfi1_qsfp_realize(s);
     hfi1_link_realize(s);
@@ -129,11 +126,9 @@ void hfi1_chip_unrealize(Hfi1State *s)
 {
     bitmap_zero(s->cce.vectors_due, HFI1_MSIX_VECTORS);
     hfi1_link_unrealize(s);
-    /* A transfer that is under way holds memory. */
-    i2c_end_transfer(s->qsfp.i2c.bus);
-    hfi1_windows_unrealize(s);
+    hfi1_qsfp_unrealize(s);
+    hfi1_pio_unrealize(s);
     /* Each holds a reference to the card, which would never be finalized. */
     memory_region_del_subregion(&s->bar, &s->csr_region);
     memory_region_del_subregion(&s->bar, &s->rcv_array_region);
-    memory_region_del_subregion(&s->bar, &s->pio_region);
 }

@@ -43,21 +43,21 @@ void hfi1_egress_count_wait(Hfi1State *s)
 
     egress->stall_counted_ns = now;
     for (unsigned lane = 0; lane < HFI1_COUNTED_VLS; lane++) {
-        if (s->card.pacer.stalled_lanes & BIT(lane)) {
+        if (hfi_pacer_is_stalled(&s->card.pacer, lane)) {
             s->counters.send64[HFI1_SEND_WAIT_VL0_CNT + lane] += cycles;
         }
     }
     s->counters.send64[HFI1_SEND_WAIT_CNT] +=
-        s->card.pacer.stalled_lanes ? cycles : 0;
+        hfi_pacer_has_stall(&s->card.pacer) ? cycles : 0;
 }
 
 static Hfi1EgressResult stall(Hfi1State *s, unsigned vl)
 {
-    if (!(s->card.pacer.stalled_lanes & BIT(hfi1_vl_lane(vl)))) {
+    if (!hfi_pacer_is_stalled(&s->card.pacer, hfi1_vl_lane(vl))) {
         trace_hfi1_egress_stall(hfi_name(s), vl);
         s->card.statistics[HFI1_STAT_EGRESS_STALLS]++;
         hfi1_egress_count_wait(s);
-        s->card.pacer.stalled_lanes |= BIT(hfi1_vl_lane(vl));
+        hfi_pacer_stall(&s->card.pacer, hfi1_vl_lane(vl));
     }
     return HFI1_EGRESS_STALLED;
 }
@@ -67,9 +67,9 @@ void hfi1_egress_resume(Hfi1State *s)
     if (s->card.faults.egress_held) {
         return;
     }
-    if (s->card.pacer.stalled_lanes) {
+    if (hfi_pacer_has_stall(&s->card.pacer)) {
         hfi1_egress_count_wait(s);
-        s->card.pacer.stalled_lanes = 0;
+        hfi_pacer_resume(&s->card.pacer);
     }
     hfi1_pio_resume(s);
     hfi1_sdma_resume(s);

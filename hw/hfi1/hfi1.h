@@ -15,6 +15,7 @@
 #include "hw/common/card.h"
 #include "hw/hfi1/regs.h"
 #include "fabric/packet.h"
+#include "pio-window.h"
 #include "qsfp-module.h"
 #include "statistics.h"
 
@@ -178,25 +179,8 @@ typedef struct Hfi1SendContext {
     uint16_t returned;
 } Hfi1SendContext;
 
-typedef struct Hfi1PioWindow {
-    MemoryRegion alias;
-    unsigned blocks;        /* that are RAM now */
-    unsigned wanted_blocks;
-    uint64_t marker;
-    int gain;               /* from having been mapped for recent packets */
-} Hfi1PioWindow;
-
-typedef struct Hfi1PioWindows {
-    MemoryRegion ram;
-    uint64_t *words;
-    int timer;
-    int wait_ns;
-    unsigned wanted;        /* how many have wanted_blocks */
-    bool is_remap_due;
-    Hfi1PioWindow windows[HFI1_SEND_CONTEXTS];
-} Hfi1PioWindows;
-
 typedef struct Hfi1Pio {
+    MemoryRegion region;
     Hfi1Errors errors;
     Hfi1SendContext contexts[HFI1_SEND_CONTEXTS];
 
@@ -323,7 +307,6 @@ struct Hfi1State {
     MemoryRegion bar;
     MemoryRegion csr_region;
     MemoryRegion rcv_array_region;
-    MemoryRegion pio_region;
     MemoryRegion rom;
     Hfi1Mischief mischief;
 
@@ -432,6 +415,7 @@ void hfi1_set_temperature(Hfi1State *s, unsigned celsius);
 extern const CsrBlock hfi1_qsfp_csrs;
 extern const VMStateDescription vmstate_hfi1_qsfp;
 void hfi1_qsfp_realize(Hfi1State *s);
+void hfi1_qsfp_unrealize(Hfi1State *s);
 void hfi1_qsfp_reset(Hfi1State *s);
 void hfi1_qsfp_update(Hfi1State *s);
 
@@ -504,7 +488,8 @@ const char *hfi1_egress_check_name(uint64_t failed);
 
 /* pio.c */
 extern const CsrBlock hfi1_pio_csrs, hfi1_send_context_csrs;
-extern const MemoryRegionOps hfi1_pio_ops;
+bool hfi1_pio_realize(Hfi1State *s, Error **errp);
+void hfi1_pio_unrealize(Hfi1State *s);
 void hfi1_pio_reset(Hfi1State *s);
 void hfi1_pio_resume(Hfi1State *s);
 void hfi1_pio_halt(Hfi1State *s, unsigned context, uint64_t error);
@@ -512,20 +497,6 @@ void hfi1_pio_halt(Hfi1State *s, unsigned context, uint64_t error);
 bool hfi1_pio_look(Hfi1State *s);
 /* Takes the context's words from its window's RAM, and sends nothing. */
 void hfi1_pio_collect(Hfi1State *s, unsigned context);
-
-/* pio-window.c */
-bool hfi1_windows_realize(Hfi1State *s, Error **errp);
-void hfi1_windows_unrealize(Hfi1State *s);
-/* Has the card serviced once a guest should have stored so many blocks. */
-void hfi1_windows_look_after(Hfi1PioWindows *all, unsigned blocks);
-void hfi1_windows_look_again(Hfi1PioWindows *all);
-/* Moves those @wanted words of a block that have come, and returns which. */
-unsigned hfi1_window_collect(Hfi1PioWindows *all, unsigned context,
-                             unsigned block, unsigned wanted, uint8_t *data);
-/* Maps or unmaps the window soon, if packets like this one call for that. */
-void hfi1_window_count(Hfi1State *s, unsigned context, unsigned blocks,
-                       unsigned depth);
-void hfi1_window_reset(Hfi1State *s, unsigned context);
 
 /* sdma.c */
 extern const CsrBlock hfi1_sdma_csrs, hfi1_sdma_engine_csrs;

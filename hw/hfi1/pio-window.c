@@ -17,8 +17,9 @@
 #include "qemu/madvise.h"
 #include "qemu/main-loop.h"
 #include "hw/core/cpu.h"
-#include "hfi1.h"
+#include "hw/common/log.h"
 #include "hw/common/trace.h"
+#include "pio-window.h"
 
 #define WINDOW_BYTES (HFI1_PIO_MAX_DEPTH * HFI1_PIO_BLOCK_BYTES)
 #define PAGE_BLOCKS (qemu_real_host_page_size() / HFI1_PIO_BLOCK_BYTES)
@@ -77,42 +78,42 @@ static void mark(Hfi1PioWindows *all, unsigned context)
     }
 }
 
-static void remap_window(Hfi1State *s, unsigned context)
+static void remap_window(Hfi1PioWindows *all, unsigned context)
 {
-    Hfi1PioWindow *window = &s->pio.windows.windows[context];
+    Hfi1PioWindow *window = &all->windows[context];
 
-    trace_hfi1_pio_window(hfi_name(s), context, window->wanted_blocks);
-    hfi1_pio_collect(s, context);
+    trace_hfi1_pio_window(hfi_name(all->port->device), context,
+                          window->wanted_blocks);
+    all->remapping(all->port->device, context);
     window->blocks = window->wanted_blocks;
-    mark(&s->pio.windows, context);
+    mark(all, context);
     memory_region_set_size(&window->alias,
                            (uint64_t)window->blocks * HFI1_PIO_BLOCK_BYTES);
     memory_region_set_enabled(&window->alias, window->blocks);
-    set_bit(context, s->pio.watched);
-    hfi_port_kick(&s->card.port);
+    hfi_port_kick(all->port);
 }
 
 static void remap(CPUState *cpu, run_on_cpu_data data)
 {
     BQL_LOCK_GUARD();
-    Hfi1State *s = data.host_ptr;
-    Hfi1PioWindows *all = &s->pio.windows;
+    Hfi1PioWindows *all = data.host_ptr;
+    DeviceState *device = all->port->device;
 
     all->is_remap_due = false;
     memory_region_transaction_begin();
-    for (unsigned i = 0; DEVICE(s)->realized && i < HFI1_SEND_CONTEXTS; i++) {
+    for (unsigned i = 0; device->realized && i < HFI1_SEND_CONTEXTS; i++) {
         if (all->windows[i].blocks != all->windows[i].wanted_blocks) {
-            remap_window(s, i);
+            remap_window(all, i);
         }
     }
     memory_region_transaction_commit();
-    object_unref(s);
+    object_unref(device);
 }
 
 /* A vCPU that ran on would send stores to the wrong region, or lose them. */
-static void want_blocks(Hfi1State *s, Hfi1PioWindow *window, unsigned blocks)
+static void want_blocks(Hfi1PioWindows *all, Hfi1PioWindow *window,
+                        unsigned blocks)
 {
-    Hfi1PioWindows *all = &s->pio.windows;
     unsigned others = all->wanted - !!window->wanted_blocks;
 
     if (others == MAX_MAPPED) {
@@ -122,35 +123,35 @@ static void want_blocks(Hfi1State *s, Hfi1PioWindow *window, unsigned blocks)
     window->wanted_blocks = blocks;
     if (blocks != window->blocks && !all->is_remap_due) {
         all->is_remap_due = true;
-        async_safe_run_on_cpu(first_cpu, remap,
-                              RUN_ON_CPU_HOST_PTR(object_ref(s)));
+        object_ref(all->port->device);
+        async_safe_run_on_cpu(first_cpu, remap, RUN_ON_CPU_HOST_PTR(all));
     }
 }
 
-void hfi1_window_count(Hfi1State *s, unsigned context, unsigned blocks,
+void hfi1_window_count(Hfi1PioWindows *all, unsigned context, unsigned blocks,
                        unsigned depth)
 {
-    Hfi1PioWindow *window = &s->pio.windows.windows[context];
+    Hfi1PioWindow *window = &all->windows[context];
 
     if (blocks == 1) {
         return;
     }
     window->gain = CLAMP(window->gain + (int)blocks - LOOK_COST, 0, REMAP_COST);
     if (!window->gain) {
-        want_blocks(s, window, 0);
+        want_blocks(all, window, 0);
     } else if (window->gain == REMAP_COST) {
         /* A last part of a page still traps, as do stores beyond the ring. */
-        want_blocks(s, window, ROUND_DOWN(depth, PAGE_BLOCKS));
+        want_blocks(all, window, ROUND_DOWN(depth, PAGE_BLOCKS));
     }
 }
 
-void hfi1_window_reset(Hfi1State *s, unsigned context)
+void hfi1_window_reset(Hfi1PioWindows *all, unsigned context)
 {
-    Hfi1PioWindow *window = &s->pio.windows.windows[context];
+    Hfi1PioWindow *window = &all->windows[context];
 
-    mark(&s->pio.windows, context);
+    mark(all, context);
     window->gain = 0;
-    want_blocks(s, window, 0);
+    want_blocks(all, window, 0);
 }
 
 static void start_timer(Hfi1PioWindows *all, int wait_ns)
@@ -174,21 +175,24 @@ void hfi1_windows_look_again(Hfi1PioWindows *all)
 
 static void timer_ended(void *opaque)
 {
-    Hfi1State *s = opaque;
+    Hfi1PioWindows *all = opaque;
     uint64_t expiries;
 
-    if (read(s->pio.windows.timer, &expiries, sizeof(expiries)) > 0) {
-        hfi_port_run(&s->card.port);
+    if (read(all->timer, &expiries, sizeof(expiries)) > 0) {
+        hfi_port_run(all->port);
     }
 }
 
-bool hfi1_windows_realize(Hfi1State *s, Error **errp)
+bool hfi1_windows_realize(Hfi1PioWindows *all, HfiPort *port, MemoryRegion *bar,
+                          Hfi1WindowRemapping *remapping, Error **errp)
 {
-    Hfi1PioWindows *all = &s->pio.windows;
+    Object *owner = memory_region_owner(bar);
 
+    all->port = port;
+    all->remapping = remapping;
     /* What it holds is collected and saved with the card. */
     if (!memory_region_init_ram_nomigrate(
-            &all->ram, OBJECT(s), "hfi1.windows",
+            &all->ram, owner, "hfi1.windows",
             (uint64_t)HFI1_SEND_CONTEXTS * WINDOW_BYTES, errp)) {
         return false;
     }
@@ -197,7 +201,7 @@ bool hfi1_windows_realize(Hfi1State *s, Error **errp)
         error_setg_errno(errp, errno, "cannot create a timer");
         return false;
     }
-    qemu_set_fd_handler(all->timer, timer_ended, NULL, s);
+    qemu_set_fd_handler(all->timer, timer_ended, NULL, all);
     all->words = memory_region_get_ram_ptr(&all->ram);
     /* One huge page would be more than a guest's contexts ever touch. */
     qemu_madvise(all->words, memory_region_size(&all->ram),
@@ -206,23 +210,20 @@ bool hfi1_windows_realize(Hfi1State *s, Error **errp)
         g_autofree char *name = g_strdup_printf("hfi1.window%zu", i);
         MemoryRegion *alias = &all->windows[i].alias;
 
-        memory_region_init_alias(alias, OBJECT(s), name, &all->ram,
+        memory_region_init_alias(alias, owner, name, &all->ram,
                                  i * WINDOW_BYTES, WINDOW_BYTES);
         memory_region_set_enabled(alias, false);
-        memory_region_add_subregion_overlap(&s->bar,
-                                            HFI1_PIO + i * WINDOW_BYTES, alias,
-                                            1);
+        memory_region_add_subregion_overlap(bar, HFI1_PIO + i * WINDOW_BYTES,
+                                            alias, 1);
     }
     return true;
 }
 
-void hfi1_windows_unrealize(Hfi1State *s)
+void hfi1_windows_unrealize(Hfi1PioWindows *all, MemoryRegion *bar)
 {
-    Hfi1PioWindows *all = &s->pio.windows;
-
     qemu_set_fd_handler(all->timer, NULL, NULL, NULL);
     close(all->timer);
     for (size_t i = 0; i < HFI1_SEND_CONTEXTS; i++) {
-        memory_region_del_subregion(&s->bar, &all->windows[i].alias);
+        memory_region_del_subregion(bar, &all->windows[i].alias);
     }
 }

@@ -95,7 +95,7 @@ static void free_packet(Hfi1State *s, unsigned context, unsigned blocks,
     sc->head = (sc->head + blocks) % depth_of(sc);
     sc->complete -= blocks;
     sc->freed += blocks;
-    hfi1_window_count(s, context, blocks, depth_of(sc));
+    hfi1_window_count(&s->pio.windows, context, blocks, depth_of(sc));
 
     if (pbc & R_PBC_CREDIT_RETURN_MASK) {
         return_credits(s, context, R_CREDIT_DUE_TO_PBC_MASK);
@@ -169,7 +169,7 @@ static bool launch_one(Hfi1State *s, unsigned context)
         return false;
     }
     if (sc->complete < blocks) {
-        if (s->pio.windows.windows[context].blocks) {
+        if (hfi1_window_has_ram(&s->pio.windows, context)) {
             set_bit(context, s->pio.watched);
         }
         return false;
@@ -343,7 +343,7 @@ static uint64_t pio_read(void *opaque, hwaddr addr, unsigned size)
     return 0;
 }
 
-const MemoryRegionOps hfi1_pio_ops = {
+static const MemoryRegionOps pio_ops = {
     .read = pio_read,
     .write = pio_write,
     .endianness = DEVICE_LITTLE_ENDIAN,
@@ -352,11 +352,37 @@ const MemoryRegionOps hfi1_pio_ops = {
     .impl = { .max_access_size = WORD_BYTES, .unaligned = true },
 };
 
+static void window_remapping(DeviceState *device, unsigned context)
+{
+    Hfi1State *s = hfi1_of(device);
+
+    hfi1_pio_collect(s, context);
+    set_bit(context, s->pio.watched);
+}
+
+bool hfi1_pio_realize(Hfi1State *s, Error **errp)
+{
+    if (!hfi1_windows_realize(&s->pio.windows, &s->card.port, &s->bar,
+                              window_remapping, errp)) {
+        return false;
+    }
+    memory_region_init_io(&s->pio.region, OBJECT(s), &pio_ops, s, "hfi1.pio",
+                          HFI1_BAR_BYTES - HFI1_PIO);
+    memory_region_add_subregion(&s->bar, HFI1_PIO, &s->pio.region);
+    return true;
+}
+
+void hfi1_pio_unrealize(Hfi1State *s)
+{
+    memory_region_del_subregion(&s->bar, &s->pio.region);
+    hfi1_windows_unrealize(&s->pio.windows, &s->bar);
+}
+
 static void empty_ring(Hfi1State *s, unsigned context)
 {
     Hfi1SendContext *sc = &s->pio.contexts[context];
 
-    hfi1_window_reset(s, context);
+    hfi1_window_reset(&s->pio.windows, context);
     sc->head = 0;
     sc->complete = 0;
     if (ring_is_valid(sc)) {

@@ -116,6 +116,12 @@ void hfi1_qsfp_realize(Hfi1State *s)
     bitbang_i2c_init(&s->qsfp.i2c, bus);
 }
 
+void hfi1_qsfp_unrealize(Hfi1State *s)
+{
+    /* A transfer that is under way holds memory. */
+    i2c_end_transfer(s->qsfp.i2c.bus);
+}
+
 static bool bus_state_is_valid(void *opaque, int version_id)
 {
     const Hfi1Qsfp *qsfp = opaque;

@@ -47,7 +47,7 @@ static bool may_send(const QleState *s, unsigned lane)
     /* Nothing overtakes a packet that is waiting on the same lane. */
     return (s->pio.ctrl & R_SEND_CTRL_PIO_ENABLE_MASK) && !qle_is_frozen(s) &&
            !s->card.faults.egress_held &&
-           !(s->card.pacer.stalled_lanes & BIT(lane)) &&
+           !hfi_pacer_is_stalled(&s->card.pacer, lane) &&
            link_is_up(&s->card.port.cable->link);
 }
 
@@ -78,10 +78,10 @@ QleEgressResult qle_egress(QleState *s, unsigned buffer, RingPacket *packet)
     result = may_send(s, lane) ?
              hfi_send(&card->faults, lane, packet, &header) : HFI_SEND_STALLED;
     if (result == HFI_SEND_STALLED) {
-        if (!card->pacer.stalled_lanes) {
+        if (!hfi_pacer_has_stall(&card->pacer)) {
             qle_count(s, A_TX_FLOW_STALL_CNT);
         }
-        card->pacer.stalled_lanes |= BIT(lane);
+        hfi_pacer_stall(&card->pacer, lane);
         return QLE_EGRESS_STALLED;
     }
     if (result == HFI_SEND_LOST) {

@@ -132,7 +132,7 @@ static void resume(QleState *s)
         return;
     }
     pio->any_queued = false;
-    s->card.pacer.stalled_lanes = 0;
+    hfi_pacer_resume(&s->card.pacer);
     for (unsigned left = QLE_BUFFERS;
          left && (index = next_in_queue(pio, turn)) >= 0; left--) {
         turn = pio->buffers[index].turn + 1;

@@ -74,7 +74,8 @@ static int qle_post_load(void *opaque, int version_id)
     hfi_card_post_load(&s->card);
     /* When the VM runs, what was queued is found, and goes first. */
     s->pio.any_queued = true;
-    s->card.pacer.stalled_lanes = BIT(0) | BIT(CABLE_LANE_VL15);
+    hfi_pacer_stall(&s->card.pacer, 0);
+    hfi_pacer_stall(&s->card.pacer, CABLE_LANE_VL15);
     return 0;
 }
 

@@ -20,8 +20,11 @@ void hfi_capture_close(HfiCapture *capture);
 
 void hfi_capture_infiniband(HfiCapture *capture, bool received,
                             const RingPacket *packet);
-/* Wireshark shows the sender's PBC, or the receiver's RHF; a switch gives 0. */
+/* Wireshark shows the sender's PBC, or the receiver's RHF. */
 void hfi_capture_omni_path(HfiCapture *capture, bool received,
                            uint64_t pbc_or_rhf, const RingPacket *packet);
+/* For a switch, which has neither. */
+void hfi_capture_omni_path_relayed(HfiCapture *capture, bool received,
+                                   const RingPacket *packet);
 
 #endif

@@ -23,8 +23,7 @@ typedef struct HfiPacer {
     const HfiPacerOps *ops;
     QEMUTimer *timer;
 
-    uint16_t stalled_lanes; /* the card keeps this: those that lack credit */
-
+    uint16_t stalled_lanes; /* those that lack credit */
     uint16_t idle_engines;  /* whose interrupt is put off */
     uint16_t prompt;        /* how many more messages are not put off */
     uint32_t messages;      /* sent since the timer started */
@@ -54,6 +53,20 @@ void hfi_pacer_sent(HfiPacer *pacer, const PacketHeader *header,
                     HfiPacing pacing);
 void hfi_pacer_idle(HfiPacer *pacer, unsigned engine);
 void hfi_pacer_received(HfiPacer *pacer, const PacketHeader *header);
+
+/* Nothing is put off while a lane is stalled, which lasts until the resume. */
+void hfi_pacer_stall(HfiPacer *pacer, unsigned lane);
+void hfi_pacer_resume(HfiPacer *pacer);
+
+static inline bool hfi_pacer_is_stalled(const HfiPacer *pacer, unsigned lane)
+{
+    return pacer->stalled_lanes & BIT(lane);
+}
+
+static inline bool hfi_pacer_has_stall(const HfiPacer *pacer)
+{
+    return pacer->stalled_lanes;
+}
 
 bool hfi_pacer_is_streaming(const HfiPacer *pacer);
 /* Whether the peer can wait to hear of the packets just sent. */
