@@ -60,6 +60,7 @@ fuzz: sanitized
 line-coverage: sanitized
 	@scripts/line-coverage "$(SANITIZED)"
 
+# Meson wants to see the qemu-hfi that own-qemu is about to supply.
 in-tree-tests: check-packages all
 	@mkdir -p "$(IN_TREE)" && touch "$(IN_TREE)/qemu-hfi"
 	@scripts/configure "$(IN_TREE)" -Dplugin=false
