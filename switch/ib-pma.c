@@ -13,7 +13,6 @@ enum {
     ALL_PORTS = 0xff,
     HAS_ALL_PORT_SELECT = 1 << 8, HAS_EXTENDED_WIDTH = 1 << 9,
     HAS_XMIT_WAIT = 1 << 12,
-    SLOW_RESPONSE = 18,
 };
 
 /* A field of PortCounters or PortCountersExtended, in select bit order */

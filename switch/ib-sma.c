@@ -16,7 +16,6 @@ enum {
     HAS_TRAPS = 1 << 3, HAS_SYSTEM_GUID = 1 << 11,
     MFT_BLOCK_LIDS = 32, MFT_POSITION_PORTS = 16,
     NOTICE_URGENT = 1,
-    SLOW_RESPONSE = 18,     /* 1 s */
 };
 
 static MadStatus node_info(Request *r)

@@ -10,7 +10,7 @@
 
 #include "hw/registerfields.h"
 
-enum { OPA_VERSION = 0x80, OPA_SLOW_RESPONSE = 18 /* 1 s */ };
+enum { OPA_VERSION = 0x80 };
 
 enum {
     ATTR_SL_TO_SC = 0x17,

@@ -158,7 +158,7 @@ static MadStatus class_port_info(Request *r)
     put(r, 1, OPA_VERSION);
     put(r, 1, OPA_VERSION);
     put(r, sizeof(uint16_t), 0);
-    put(r, sizeof(uint32_t), OPA_SLOW_RESPONSE);
+    put(r, sizeof(uint32_t), SLOW_RESPONSE);
     put_zeros(r, CLASS_PORT_INFO_BYTES - r->length);
     return MAD_OK;
 }

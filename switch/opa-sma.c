@@ -172,7 +172,7 @@ static void describe_port(const Request *r, const Port *port, OpaPortInfo *info)
     info->buffer_space = cpu_to_be16(BUFFER_CREDITS);
     info->capabilities3 = cpu_to_be16(SHARED_BUFFERS);
     info->mtu_capacity = MTU_10240;
-    info->response_time = OPA_SLOW_RESPONSE;
+    info->response_time = SLOW_RESPONSE;
     info->local_port = r->ingress->number;
     info->neighbor_guid = cpu_to_be64(neighbor.guid);
     info->neighbor_port = neighbor.port;

@@ -36,7 +36,23 @@ static inline const CsrRow *csr_row(const CsrFile *file, unsigned row)
     return &g_array_index(file->map->rows, CsrRow, row);
 }
 
-uint64_t *csr_storage(CsrFile *file, const CsrRow *row, unsigned index);
+static inline uint64_t *csr_element(CsrFile *file, const CsrRow *row,
+                                    unsigned unit, unsigned element)
+{
+    if (!row->info->field) {
+        return &file->values[row->first_value + (size_t)unit * row->elements +
+                             element];
+    }
+    return (uint64_t *)((char *)file->device + row->info->field +
+                        unit * row->block->field_stride) + element;
+}
+
+static inline uint64_t *csr_storage(CsrFile *file, const CsrRow *row,
+                                    unsigned index)
+{
+    return csr_element(file, row, index / row->elements, index % row->elements);
+}
+
 /* The fields that are not 0, as "NAME NAME=0x2". */
 char *csr_describe(const CsrFile *file, const CsrInfo *info, uint64_t value);
 

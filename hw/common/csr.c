@@ -77,22 +77,6 @@ void csr_file_destroy(CsrFile *file)
     g_clear_pointer(&file->values, g_free);
 }
 
-static uint64_t *storage_of(CsrFile *file, const CsrRow *row, unsigned unit,
-                            unsigned element)
-{
-    if (!row->info->field) {
-        return &file->values[row->first_value + (size_t)unit * row->elements +
-                             element];
-    }
-    return (uint64_t *)((char *)file->device + row->info->field +
-                        unit * row->block->field_stride) + element;
-}
-
-uint64_t *csr_storage(CsrFile *file, const CsrRow *row, unsigned index)
-{
-    return storage_of(file, row, index / row->elements, index % row->elements);
-}
-
 static void reset_row(CsrFile *file, const CsrRow *row)
 {
     for (unsigned index = 0; index < row->count; index++) {
@@ -137,7 +121,7 @@ static inline bool decode(CsrFile *file, hwaddr addr, CsrAccess *access)
         .device = file->device,
         .info = row->info,
         .index = slot.unit * row->elements + slot.element,
-        .storage = storage_of(file, row, slot.unit, slot.element),
+        .storage = csr_element(file, row, slot.unit, slot.element),
     };
     return true;
 }

@@ -11,7 +11,6 @@
 #include "qemu/osdep.h"
 #include "qemu/error-report.h"
 #include "migration/qemu-file-types.h"
-#include "hw/common/log.h"
 #include "port-transport.h"
 
 static int backlog_put(QEMUFile *f, void *opaque, size_t size,

@@ -43,7 +43,10 @@ void hfi1_chip_service(DeviceState *device)
     }
     hfi1_link_service(s);
     hfi1_rx_service(s);
-    hfi1_egress_resume(s);
+    if (hfi1_egress_resume(s)) {
+        hfi1_pio_resume(s);
+        hfi1_sdma_resume(s);
+    }
     hfi1_chip_finish(s);
 }
 

@@ -6,7 +6,10 @@
  */
 
 #include "qemu/osdep.h"
+#include "qemu/host-utils.h"
 #include "hfi1.h"
+
+#define CYCLE_PS 1242
 
 enum { VL_BITS = 4 };
 
@@ -60,10 +63,28 @@ void hfi1_count_received(Hfi1State *s, const PacketHeader *header,
     counters->lcb_rx_flits += flits_of(header);
 }
 
+void hfi1_count_wait(Hfi1State *s)
+{
+    Hfi1Counters *counters = &s->counters;
+    int64_t now = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+    uint64_t cycles = muldiv64(MAX(now - counters->wait_counted_ns, 0), 1000,
+                               CYCLE_PS);
+
+    counters->wait_counted_ns = now;
+    for (unsigned lane = 0; lane < HFI1_COUNTED_VLS; lane++) {
+        if (hfi_pacer_is_stalled(&s->card.pacer, lane)) {
+            counters->send64[HFI1_SEND_WAIT_VL0_CNT + lane] += cycles;
+        }
+    }
+    if (hfi_pacer_has_stall(&s->card.pacer)) {
+        counters->send64[HFI1_SEND_WAIT_CNT] += cycles;
+    }
+}
+
 /* A stall that is still going on has been waiting all along. */
 static uint64_t send_counter_read(const CsrAccess *access)
 {
-    hfi1_egress_count_wait(access->device);
+    hfi1_count_wait(access->device);
     return *access->storage;
 }
 

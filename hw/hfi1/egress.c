@@ -8,13 +8,11 @@
  */
 
 #include "qemu/osdep.h"
-#include "qemu/host-utils.h"
 #include "hfi1.h"
 #include "hw/common/trace.h"
 
 #define CM_CTRL_RESET 0x20
 #define CM_GLOBAL_CREDIT_RESET 0x94000030000ull
-#define CYCLE_PS 1242
 
 enum { ARBITRATION_ENTRIES = 16, AU_TABLE_WORDS = 2 };
 
@@ -30,49 +28,27 @@ bool hfi1_egress_has_credit_limit(const Hfi1State *s, unsigned vl)
                        SHARED_LIMIT));
 }
 
-static uint64_t to_cycles(int64_t ns)
-{
-    return muldiv64(ns, 1000, CYCLE_PS);
-}
-
-void hfi1_egress_count_wait(Hfi1State *s)
-{
-    Hfi1Egress *egress = &s->egress;
-    int64_t now = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
-    uint64_t cycles = to_cycles(MAX(now - egress->stall_counted_ns, 0));
-
-    egress->stall_counted_ns = now;
-    for (unsigned lane = 0; lane < HFI1_COUNTED_VLS; lane++) {
-        if (hfi_pacer_is_stalled(&s->card.pacer, lane)) {
-            s->counters.send64[HFI1_SEND_WAIT_VL0_CNT + lane] += cycles;
-        }
-    }
-    s->counters.send64[HFI1_SEND_WAIT_CNT] +=
-        hfi_pacer_has_stall(&s->card.pacer) ? cycles : 0;
-}
-
 static Hfi1EgressResult stall(Hfi1State *s, unsigned vl)
 {
     if (!hfi_pacer_is_stalled(&s->card.pacer, hfi1_vl_lane(vl))) {
         trace_hfi1_egress_stall(hfi_name(s), vl);
         s->card.statistics[HFI1_STAT_EGRESS_STALLS]++;
-        hfi1_egress_count_wait(s);
+        hfi1_count_wait(s);
         hfi_pacer_stall(&s->card.pacer, hfi1_vl_lane(vl));
     }
     return HFI1_EGRESS_STALLED;
 }
 
-void hfi1_egress_resume(Hfi1State *s)
+bool hfi1_egress_resume(Hfi1State *s)
 {
     if (s->card.faults.egress_held) {
-        return;
+        return false;
     }
     if (hfi_pacer_has_stall(&s->card.pacer)) {
-        hfi1_egress_count_wait(s);
+        hfi1_count_wait(s);
         hfi_pacer_resume(&s->card.pacer);
     }
-    hfi1_pio_resume(s);
-    hfi1_sdma_resume(s);
+    return true;
 }
 
 static bool is_supported(const Hfi1State *s, unsigned vl)

@@ -160,8 +160,6 @@ typedef struct Hfi1Egress {
     uint64_t err_info;
     Hfi1Errors errors;
     Hfi1Errors send_errors;
-
-    int64_t stall_counted_ns;
 } Hfi1Egress;
 
 typedef struct Hfi1SendContext {
@@ -286,6 +284,8 @@ typedef struct Hfi1Counters {
     Hfi1VlCounter marked_fecn;
     uint64_t lcb_tx_flits;
     uint64_t lcb_rx_flits;
+
+    int64_t wait_counted_ns;
 } Hfi1Counters;
 
 /* Injected faults that last. Each number is how many more are to be hit. */
@@ -477,8 +477,8 @@ extern const CsrBlock hfi1_egress_csrs;
 /* @buffer starts with the PBC, which gives its length. */
 Hfi1EgressResult hfi1_egress(Hfi1State *s, const Hfi1Sender *sender,
                              const uint8_t *buffer);
-void hfi1_egress_resume(Hfi1State *s);
-void hfi1_egress_count_wait(Hfi1State *s);
+/* Returns whether the senders that stalled may try again. */
+bool hfi1_egress_resume(Hfi1State *s);
 bool hfi1_egress_has_credit_limit(const Hfi1State *s, unsigned vl);
 
 /* egress-checks.c: returns the CHECK bits that the packet fails. */
@@ -589,5 +589,7 @@ void hfi1_count_sent(Hfi1State *s, const PacketHeader *header, unsigned lane,
                      bool marked);
 void hfi1_count_received(Hfi1State *s, const PacketHeader *header,
                          bool bad_icrc);
+/* Counts the time since the last call against each lane that is stalled. */
+void hfi1_count_wait(Hfi1State *s);
 
 #endif

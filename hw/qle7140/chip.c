@@ -113,11 +113,7 @@ void qle_chip_reset(QleState *s)
     qle_link_reset(s);
     qle_pio_reset(s);
     hfi_pacer_reset(&s->card.pacer);
-    for (unsigned context = 0; context < QLE_CONTEXTS; context++) {
-        qle_context_rewind(s, context);
-    }
-    memset(s->rx.eager, 0, sizeof(s->rx.eager));
-    memset(s->rx.expected, 0, sizeof(s->rx.expected));
+    qle_contexts_reset(s);
     /* The peer is told from the main loop. */
     hfi_port_kick(&s->card.port);
 }
@@ -137,13 +133,14 @@ bool qle_chip_realize(QleState *s, Error **errp)
     memory_region_add_subregion_overlap(&s->bar, 0, &s->csr_region, -1);
     qle_contexts_realize(s);
     qle_link_realize(s);
-    qle_eeprom_init(&s->board.eeprom, s->card.guid);
+    qle_eeprom_init(&s->board.eeprom, s->card.guid,
+                    extract64(s->card.guid, 0, HFI_GUID_SERIAL_BITS));
     return true;
 }
 
 void qle_chip_unrealize(QleState *s)
 {
-    g_clear_pointer(&s->link.patience, timer_free);
+    qle_link_unrealize(s);
     qle_contexts_unrealize(s);
     qle_pio_unrealize(s);
     memory_region_del_subregion(&s->bar, &s->csr_region);

@@ -8,8 +8,8 @@
  */
 
 #include "qemu/osdep.h"
+#include "qemu/bitops.h"
 #include "qemu/bswap.h"
-#include "hw/common/card.h"
 #include "eeprom.h"
 
 enum { IDLE, ADDRESSING, READING, WRITING };
@@ -30,7 +30,7 @@ typedef struct Contents {
     char serial_prefix[4];
 } Contents;
 
-void qle_eeprom_init(QleEeprom *eeprom, uint64_t guid)
+void qle_eeprom_init(QleEeprom *eeprom, uint64_t guid, unsigned serial)
 {
     Contents contents = {
         FORMAT_VERSION, .length = sizeof(contents), .guid_count = 1,
@@ -40,8 +40,7 @@ void qle_eeprom_init(QleEeprom *eeprom, uint64_t guid)
     uint8_t sum = 0;
 
     stq_be_p(contents.guid, guid);
-    snprintf(contents.serial, sizeof(contents.serial), "%08u",
-             extract32(guid, 0, HFI_GUID_SERIAL_BITS));
+    snprintf(contents.serial, sizeof(contents.serial), "%08u", serial);
     *eeprom = (QleEeprom) { .scl = true, .sda = true };
     memcpy(eeprom->bytes, &contents, sizeof(contents));
     for (size_t i = 0; i < sizeof(contents); i++) {

@@ -23,7 +23,7 @@ typedef struct QleEeprom {
 
 extern const VMStateDescription vmstate_qle_eeprom;
 
-void qle_eeprom_init(QleEeprom *eeprom, uint64_t guid);
+void qle_eeprom_init(QleEeprom *eeprom, uint64_t guid, unsigned serial);
 void qle_eeprom_set_lines(QleEeprom *eeprom, bool scl, bool sda);
 
 #endif

@@ -95,6 +95,11 @@ void qle_link_realize(QleState *s)
                                     &s->card.port);
 }
 
+void qle_link_unrealize(QleState *s)
+{
+    g_clear_pointer(&s->link.patience, timer_free);
+}
+
 void qle_link_reset(QleState *s)
 {
     link_offline(&s->card.port.cable->link, LINK_DOWN_UNANNOUNCED);

@@ -194,6 +194,7 @@ void qle_interrupts_send(QleState *s);
 /* link.c */
 extern const CsrBlock qle_link_csrs;
 void qle_link_realize(QleState *s);
+void qle_link_unrealize(QleState *s);
 void qle_link_reset(QleState *s);
 void qle_link_enable(QleState *s, bool enabled);
 void qle_link_activate(QleState *s);
@@ -238,6 +239,7 @@ void qle_rx_drop(QleState *s, const char *reason);
 extern const CsrBlock qle_context_csrs, qle_user_csrs;
 void qle_contexts_realize(QleState *s);
 void qle_contexts_unrealize(QleState *s);
+void qle_contexts_reset(QleState *s);
 void qle_context_rewind(QleState *s, unsigned context);
 /* Returns false if the packet must wait for room. */
 bool qle_context_receive(QleState *s, QleArrival *arrival);

@@ -259,6 +259,15 @@ static const MemoryRegionOps tid_ops = {
     .impl.max_access_size = CSR_BYTES,
 };
 
+void qle_contexts_reset(QleState *s)
+{
+    for (unsigned context = 0; context < QLE_CONTEXTS; context++) {
+        qle_context_rewind(s, context);
+    }
+    memset(s->rx.eager, 0, sizeof(s->rx.eager));
+    memset(s->rx.expected, 0, sizeof(s->rx.expected));
+}
+
 void qle_contexts_realize(QleState *s)
 {
     QleRx *rx = &s->rx;

@@ -11,9 +11,7 @@
 /* The per-buffer control word that comes before each packet */
 FIELD(PBC, LENGTH_DWS, 0, 12)   /* counting the PBC itself */
 FIELD(PBC, VL, 12, 4)
-FIELD(PBC, FECN, 22, 1)
 FIELD(PBC, TEST_BAD_ICRC, 23, 1)
-FIELD(PBC, INSERT_BYPASS_ICRC, 24, 1)
 FIELD(PBC, CREDIT_RETURN, 25, 1)
 FIELD(PBC, INSERT_HCRC, 26, 2)
 FIELD(PBC, BYPASS, 28, 1)
