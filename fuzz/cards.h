@@ -27,6 +27,8 @@ bool run_qemu(void *unused, int64_t ns);
 
 /* steps.c */
 DeviceState *card_device(Card *card);
+/* As a user can with the monitor, whatever has just been loaded */
+void look_at_stopped_card(Card *card);
 void take_step(Input *input, Card *card);
 void take_steps(Input *input, Card *card);
 /* Whatever was done to the card, a reset must let it carry traffic again. */

@@ -82,6 +82,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
     vm_stop(RUN_STATE_PAUSED);
     /* After a failed loadvm, a user can still tell the machine to go on. */
     reload(&input, card_device(card));
+    look_at_stopped_card(card);
     vm_start();
     take_steps(&input, card);
     finish_input(card);

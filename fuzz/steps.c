@@ -188,6 +188,13 @@ static void inspect(Input *input, Card *card)
                                               &error_abort));
 }
 
+void look_at_stopped_card(Card *card)
+{
+    qobject_unref(object_property_get_qobject(OBJECT(card_device(card)),
+                                              "inspect", NULL));
+    card_read(card, 0);
+}
+
 static void act_as_driver(Input *input, Card *card)
 {
     (card->type == &hfi1_card ? take_hfi1_step : take_qle7140_step)(input,

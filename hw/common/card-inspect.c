@@ -39,6 +39,11 @@ static void get_inspect(Object *obj, Visitor *v, const char *name, void *opaque,
         error_setg(errp, "the card is not realized");
         return;
     }
+    if (card->is_half_loaded) {
+        error_setg(errp, "the card's saved state was refused; it is reset "
+                   "when the VM runs");
+        return;
+    }
     link = qdict_new();
     qdict_put_str(link, "cable", card->port.looped ? "loopback" :
                   hfi_port_cable_mode(&card->port));

@@ -74,8 +74,10 @@ bool hfi_card_receive(HfiCard *card, HfiReceiver *receive)
     return drain(card, receive);
 }
 
-bool hfi_card_accepts(void *card, hwaddr addr, unsigned size, bool is_write,
+bool hfi_card_accepts(void *opaque, hwaddr addr, unsigned size, bool is_write,
                       MemTxAttrs attrs)
 {
-    return ((DeviceState *)card)->realized;
+    const HfiCard *card = opaque;
+
+    return card->pci.qdev.realized && !card->is_half_loaded;
 }

@@ -37,10 +37,11 @@ static void close_for_good(Cable *cable)
 
 void hfi_port_set_loopback(HfiPort *port, bool loopback)
 {
-    if (loopback) {
-        cable_open(&port->loop, port->fabric, true);
-    } else {
+    if (!loopback) {
         close_for_good(&port->loop);
+    } else if (port->loop.state == CABLE_CLOSED) {
+        /* A saved state can have it open behind the chip's back. */
+        cable_open(&port->loop, port->fabric, true);
     }
     port->looped = loopback;
     port->cable = loopback ? &port->loop : &port->plug;

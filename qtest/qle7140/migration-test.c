@@ -5,6 +5,8 @@
  */
 
 #include "qemu/osdep.h"
+#include "qobject/qdict.h"
+#include "common/process.h"
 #include "qle7140/driver.h"
 
 #define MARK 0x4d61726b65642121ull
@@ -36,9 +38,16 @@ static void check_refused(Qle *qle, GBytes *state, size_t offset,
                           const char *message)
 {
     g_autoptr(GBytes) damaged = state_with_byte(state, offset, UINT8_MAX);
+    g_autoptr(QDict) reply = NULL;
 
     g_assert_false(machine_load(qle->machine, damaged));
     machine_expect_log(qle->machine, message);
+
+    /* What was refused is still in the card, and nothing may act on it. */
+    reply = qtest_qmp(qle->machine->qts, "{'execute': 'qom-get', "
+                      "'arguments': {'path': 'hfi0', 'property': 'inspect'}}");
+    g_assert_true(qdict_haskey(reply, "error"));
+    g_assert_cmphex(qle_read(qle, A_REVISION), ==, 0);
     machine_skip_log(qle->machine);
 }
 
@@ -54,6 +63,31 @@ static void test_damaged(Qle *qle)
     check_refused(qle, state, landmark + FIRST_BUFFER_DWORDS,
                   "*the send buffer is possible");
     g_assert_true(machine_load(qle->machine, state));
+}
+
+static void test_loop_without_its_bit(Qle *qle)
+{
+    uint64_t ctrl = qle_read(qle, A_IBC_CTRL);
+    uint64_t saved = cpu_to_be64(ctrl | R_IBC_CTRL_LOOPBACK_MASK);
+    g_autoptr(GBytes) state = NULL, damaged = NULL;
+    unsigned descriptors;
+
+    qle_modify(qle, A_IBC_CTRL, 0, R_IBC_CTRL_LOOPBACK_MASK);
+    state = machine_save(qle->machine);
+    damaged = state_with_byte(state, state_find(state, &saved, sizeof(saved)),
+                              ctrl >> (64 - BITS_PER_BYTE));
+    g_assert_true(machine_load(qle->machine, damaged));
+    machine_resume(qle->machine);
+    descriptors = process_descriptors(qtest_pid(qle->machine->qts));
+    qle_modify(qle, A_IBC_CTRL, 0, R_IBC_CTRL_LOOPBACK_MASK);
+    g_assert_cmpuint(process_descriptors(qtest_pid(qle->machine->qts)), ==,
+                     descriptors);
+
+    qle_modify(qle, A_IBC_CTRL, R_IBC_CTRL_LOOPBACK_MASK, 0);
+    qle_expect_link(qle, QLE_POLLING, QLE_DOWN);
+    peer_reconnect(qle->peer);
+    qle_link_up(qle);
+    qle_check_traffic(qle);
 }
 
 static void test_fixture(Qle *qle)
@@ -79,6 +113,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     qle_add_test("/migration/mid-send", test_mid_send);
     qle_add_test("/migration/damaged", test_damaged);
+    qle_add_test("/migration/loop-without-its-bit", test_loop_without_its_bit);
     qle_add_test("/migration/fixture", test_fixture);
     return g_test_run();
 }

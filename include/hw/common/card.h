@@ -60,8 +60,11 @@ void hfi_card_post_load(HfiCard *card);
 
 /* card-work.c */
 
-/* For each region: a vCPU can decode an access just before the card goes. */
-bool hfi_card_accepts(void *card, hwaddr addr, unsigned size, bool is_write,
+/*
+ * For each region: a vCPU can decode an access just before the card goes, and
+ * the monitor can make one after a saved state has been refused.
+ */
+bool hfi_card_accepts(void *opaque, hwaddr addr, unsigned size, bool is_write,
                       MemTxAttrs attrs);
 
 /*
