@@ -6,20 +6,14 @@ import json
 import subprocess
 import time
 from pathlib import Path
-from typing import Any
 
 from . import switch
-from .qmp import ask
+from .qmp import CARD, ask, card_property
 from .report import LabError
 from .state import Lab, Node
 
-CARD = "hfi0"
 UNPLUG_TIMEOUT = 60
 TIMING_KEYS = {"on", "after"}
-
-
-def card_property(name: str) -> dict[str, Any]:
-    return {"path": CARD, "property": name}
 
 
 def _wait_until_unplugged(node: Node) -> None:

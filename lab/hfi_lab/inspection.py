@@ -5,8 +5,7 @@
 import json
 from typing import Any
 
-from .fault import card_property
-from .qmp import ask
+from .qmp import ask, card_property
 from .report import print_columns
 from .state import Node
 

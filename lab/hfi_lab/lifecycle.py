@@ -153,8 +153,7 @@ def _start(lab: Lab, parts: Parts, config: Config, nodes: list[Node],
         launch(parts, config, node, lifeline)
     bring_up.boot(nodes)
     favour_devices(nodes)
-    stopped = [node.name for node in lab.nodes()
-               if not processes.is_running(node)]
+    stopped = [node.name for node in processes.stopped_nodes(lab)]
     if stopped and len(nodes) < config.node_count:
         bring_up.finish(nodes, f"no link until {', '.join(stopped)} is "
                         "restarted too")

@@ -9,7 +9,7 @@ import select
 import signal
 from pathlib import Path
 
-from .state import PROCESSES, Member
+from .state import PROCESSES, Lab, Member, Node
 
 GRACE = 5
 
@@ -46,6 +46,10 @@ def running(node: Member) -> dict[str, int]:
 
 def is_running(node: Member) -> bool:
     return "qemu" in running(node)
+
+
+def stopped_nodes(lab: Lab) -> list[Node]:
+    return [node for node in lab.nodes() if not is_running(node)]
 
 
 def stop(node: Member) -> None:

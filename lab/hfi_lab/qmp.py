@@ -9,6 +9,7 @@ from .report import LabError
 from .state import QMP_SOCKET, Node
 
 TIMEOUT = 30
+CARD = "hfi0"
 
 
 def send_qmp(node: Node, command: dict[str, Any]) -> dict[str, Any]:
@@ -35,6 +36,10 @@ def ask(node: Node, command: str,
     if "error" in reply:
         raise LabError(f"{node.name}: {reply['error']['desc']}")
     return reply["return"]
+
+
+def card_property(name: str) -> dict[str, Any]:
+    return {"path": CARD, "property": name}
 
 
 def is_paused(node: Node) -> bool:

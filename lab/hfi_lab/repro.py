@@ -8,12 +8,13 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from . import lifecycle, processes
+from . import lifecycle
 from .capture import CommandFailed, capture
 from .driver import Builder
 from .fault import inject
 from .kernel import check_kernel
 from .options import check_modules
+from .processes import stopped_nodes
 from .report import LabError, log_end, say
 from .scenario import Scenario, Step, read_scenario, summaries
 from .state import CONSOLE_LOG, Lab, Node
@@ -48,7 +49,7 @@ class Player:
     def _is_mistake(self, step: Step, error: Exception) -> bool:
         if isinstance(error, CommandFailed):
             return error.status == COMMAND_NOT_FOUND
-        return step.verb == "fault" and not self._stopped_nodes()
+        return step.verb == "fault" and not stopped_nodes(self.lab)
 
     def _take(self, step: Step) -> None:
         if step.verb == "timeout":
@@ -90,12 +91,8 @@ class Player:
         for node in self.lab.nodes():
             self._run(node, *argv)
 
-    def _stopped_nodes(self) -> list[Node]:
-        return [node for node in self.lab.nodes()
-                if not processes.is_running(node)]
-
     def _require_running(self) -> None:
-        for node in self._stopped_nodes():
+        for node in stopped_nodes(self.lab):
             raise Failure(f"{node.name} stopped{node.last_words()}")
 
 
