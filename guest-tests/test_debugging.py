@@ -58,14 +58,20 @@ def test_a_module_for_another_kernel_is_refused(new_lab, own_module):
     assert new_lab.processes() == []
 
 
-def test_tshark_decodes_every_packet(new_lab, tmp_path):
+def test_a_capture_is_kept_and_tshark_decodes_every_packet(new_lab, tmp_path):
     capture = tmp_path / "link, sweep and verbs.pcap"
     with new_lab.up("--capture", str(capture)) as lab:
         assert_data_flows(lab)
         lab.qmp("n0", "stop")
         counters = json.loads(lab.check("inspect", "n0", "--json"))["counters"]
+        # Only n0 writes it, and so only n0 begins a new one.
+        for node in ("n0", "n1", "n0"):
+            lab.check("migrate", node)
+    files = sorted(tmp_path.iterdir())
+    assert [file.name for file in files] == [
+        capture.name + suffix for suffix in ("", ".~1~", ".~2~")]
     directions, protocols, opcodes = count_fields(
-        capture, "opa.snc.direction", "frame.protocols", "opa.bth.opcode")
+        files[1], "opa.snc.direction", "frame.protocols", "opa.bth.opcode")
     assert directions == {SENT: counters["DCC_PRF_PORT_XMIT_PKTS_CNT"],
                           RECEIVED: counters["DCC_PRF_PORT_RCV_PKTS_CNT"]}
     assert protocols["erf:opa.snc:opa:opa.mad"] > 20

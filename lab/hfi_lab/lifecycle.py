@@ -3,6 +3,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -22,7 +23,6 @@ from .report import LabError, say
 from .scheduling import favour_devices
 from .state import (INITRAMFS, INITRAMFS_FILES, MIGRATION, PROCESSES, SSDT,
                     Lab, Node)
-from .tools import run_tool
 
 
 def up(lab: Lab, build: Path, config: Config, cold: bool = False,
@@ -61,7 +61,7 @@ def restore(lab: Lab, build: Path, folder: Path) -> None:
     config = Config.load(saved)
     parts = _parts(build, config)
     with _new_lab(lab, config) as (nodes, lifeline):
-        _keep_capture(config, True)
+        _keep_capture(config)
         _launch_waiting(parts, config, nodes, lifeline)
         _load(nodes, folder)
 
@@ -75,8 +75,7 @@ def migrate(lab: Lab, build: Path, node: Node) -> None:
         if processes.is_running(node) or not (folder / node.name).exists():
             folder.mkdir(exist_ok=True)
             transfer.move_out(folder, node)
-        processes.stop(node)
-        _keep_capture(config, config.captures_at(node.index))
+        _retire(config, node)
 
         def undo() -> None:
             processes.stop(node)
@@ -93,9 +92,8 @@ def restart(lab: Lab, build: Path, node: Node) -> None:
     with _locked(lab):
         config = Config.load(lab)
         parts = _parts(build, config)
-        processes.stop(node)
+        _retire(config, node)
         shutil.rmtree(node.path(MIGRATION), ignore_errors=True)
-        _keep_capture(config, config.captures_at(node.index))
         with _on_trial(undo=lambda: processes.stop(node)) as lifeline:
             _start(lab, parts, config, [node], lifeline)
 
@@ -107,7 +105,7 @@ def restart_switch(lab: Lab, build: Path) -> None:
         if not config.switch:
             raise LabError("the lab has no switch")
         processes.stop(lab.switch)
-        _keep_capture(config, True)
+        _keep_capture(config)
         with _on_trial(undo=lambda: processes.stop(lab.switch)) as lifeline:
             switch.start(lab, build, config, lifeline)
             BringUp(config).connect(lab.nodes())
@@ -140,10 +138,22 @@ def _parts(build: Path, config: Config) -> Parts:
     return Parts(build, image, prepare_kernel(config.kernel, image))
 
 
-def _keep_capture(config: Config, is_reopened: bool) -> None:
-    if is_reopened and config.capture and os.path.isfile(config.capture):
-        run_tool("cp", "--backup=numbered", "--force", config.capture,
-                 config.capture)
+def _keep_capture(config: Config) -> None:
+    """Make way for a new capture; the old one becomes FILE.~N~."""
+    if config.capture and os.path.isfile(config.capture):
+        folder, name = os.path.split(config.capture)
+        numbers = [int(match[1]) for entry in os.listdir(folder) if (
+            match := re.fullmatch(rf"{re.escape(name)}\.~(\d+)~", entry))]
+        # A symbolic link stays, so that the new capture goes where it leads.
+        shutil.move(os.path.realpath(config.capture),
+                    f"{config.capture}.~{max(numbers, default=0) + 1}~")
+
+
+def _retire(config: Config, node: Node) -> None:
+    """Stop a node that is about to be launched again."""
+    processes.stop(node)
+    if config.captures_at(node.index):
+        _keep_capture(config)
 
 
 def _start(lab: Lab, parts: Parts, config: Config, nodes: list[Node],
