@@ -12,8 +12,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, wait_until
-from hfi_lab.archive import SUITE, apt_sources
-from hfi_lab.image import HOST_APT_SETTINGS
+from hfi_lab.archive import SUITE, apt_sources, mmdebstrap_apt_options
 from hfi_lab.tools import run_tool
 
 pytestmark = [
@@ -40,9 +39,8 @@ def commands(page, start):
 @pytest.fixture(scope="module")
 def clean_root(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clean") / "root"
-    settings = run_tool("apt-config", "dump", *HOST_APT_SETTINGS).decode()
     run_tool("mmdebstrap", "--variant=apt", "--include=git,make,mount,sudo",
-             *(f"--aptopt={line}" for line in settings.splitlines()),
+             *mmdebstrap_apt_options(),
              "--chrooted-customize-hook=useradd -m -s /bin/bash user; "
              "echo 'user ALL=NOPASSWD: ALL' >/etc/sudoers.d/user",
              "--customize-hook=upload /etc/hosts /etc/hosts",

@@ -5,6 +5,7 @@
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from .report import LabError
@@ -13,25 +14,27 @@ from .tools import run_tool
 SUITE = "bookworm"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
+# What apt needs to reach and accept the mirror, as the host has it set.
+HOST_APT_SETTINGS = ("Acquire::http", "Acquire::https", "Acquire::Check-Date",
+                     "Acquire::Check-Valid-Until")
+
 
 @contextmanager
 def _private_lists() -> Iterator[list[str]]:
+    """The host's own lists may be empty, and only root could fill them."""
     with tempfile.TemporaryDirectory() as lists:
         Path(lists, "partial").mkdir()
         yield ["apt-get", f"-oDir::State::lists={lists}",
                "-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache="]
 
 
-def apt_sources(kind: str = "deb") -> list[str]:
-    """Return sources for the guest's suite on the host's own mirrors."""
-    # The host's own lists may be empty, and only root could fill them.
-    with _private_lists() as apt:
-        # Only Debian's own entries matter, so others may fail.
-        with suppress(LabError):
-            run_tool(*apt, "update")
-        targets = run_tool(*apt, "indextargets", "--format",
-                           "$(REPO_URI) $(LABEL)", "Origin: Debian",
-                           "Created-By: Packages").decode().splitlines()
+def _find_sources(apt: list[str], kind: str) -> list[str]:
+    # Only Debian's own entries matter, so others may fail.
+    with suppress(LabError):
+        run_tool(*apt, "update")
+    targets = run_tool(*apt, "indextargets", "--format",
+                       "$(REPO_URI) $(LABEL)", "Origin: Debian",
+                       "Created-By: Packages").decode().splitlines()
     mirrors = {label: uri for uri, _, label in
                (target.partition(" ") for target in targets)}
     sources = []
@@ -45,14 +48,27 @@ def apt_sources(kind: str = "deb") -> list[str]:
     return sources
 
 
+@cache
+def apt_sources() -> tuple[str, ...]:
+    """Return sources for the guests' suite on the host's own mirrors."""
+    with _private_lists() as apt:
+        return tuple(_find_sources(apt, "deb"))
+
+
+def mmdebstrap_apt_options() -> list[str]:
+    settings = run_tool("apt-config", "dump", *HOST_APT_SETTINGS).decode()
+    return [f"--aptopt={line}" for line in settings.splitlines()]
+
+
 @contextmanager
 def own_apt(kind: str = "deb") -> Iterator[list[str]]:
     """Yield an apt-get command that knows the guests' suite alone."""
     with (_private_lists() as apt,
           tempfile.NamedTemporaryFile(suffix=".list") as sources):
-        Path(sources.name).write_text("\n".join(apt_sources(kind)))
+        Path(sources.name).write_text("\n".join(_find_sources(apt, kind)))
         apt += [f"-oDir::Etc::sourcelist={sources.name}",
                 "-oDir::Etc::sourceparts=-"]
+        # This fetches only the lists that finding the mirrors has not.
         run_tool(*apt, "update", "--error-on=any")
         yield apt
 

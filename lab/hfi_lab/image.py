@@ -8,7 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from .archive import SUITE, apt_sources
+from .archive import SUITE, apt_sources, mmdebstrap_apt_options
 from .cache import cached
 from .report import LabError, log_end, quote, say
 from .tools import run_tool
@@ -29,10 +29,6 @@ UNUSED_PATHS = (
 # LZ4 is the quickest both to write and for an emulated CPU to read.
 SQUASHFS_OPTIONS = ("-comp", "lz4", "-no-xattrs", "-quiet", "-no-progress")
 
-# What apt needs to reach and accept the mirror, as the host has it set.
-HOST_APT_SETTINGS = ("Acquire::http", "Acquire::https", "Acquire::Check-Date",
-                     "Acquire::Check-Valid-Until")
-
 PROGRESS_LINES = ("I: ", "Get:", "Unpacking ", "Setting up ")
 
 
@@ -49,12 +45,11 @@ def guest_image() -> Path:
 def _build(folder: Path, options: list[str]) -> None:
     say(f"building the guest image from Debian {SUITE}'s packages "
         "(once, a minute or two)")
-    apt_settings = run_tool("apt-config", "dump", *HOST_APT_SETTINGS).decode()
     bootstrap = [
         # Were we killed, it would otherwise carry on for minutes.
         "setpriv", "--pdeathsig=INT",
         "mmdebstrap", "--verbose", "--format=tar", *options,
-        *(f"--aptopt={line}" for line in apt_settings.splitlines()),
+        *mmdebstrap_apt_options(),
         # A proxy's address can hold a password; keep it out of the image.
         '--customize-hook=rm -f "$1/etc/apt/apt.conf.d/99mmdebstrap"',
         SUITE, "-", *apt_sources()]
