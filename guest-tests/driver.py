@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from harness import NODES, Lab
+from hfi_lab.opafm import SM_CONFIG
 
-SM_CONFIG = "/etc/opa-fm/lab.xml"
 LOOPBACK_SM = "0,/<Sm>/s||&<LoopbackMode>1</LoopbackMode>|"
 
 

@@ -3,19 +3,20 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
-from .config import Config
-from .opafm import SM_LOG
+# Every command reads this table, and exec cannot wait for dataclasses to load.
+if TYPE_CHECKING:
+    from .config import Config
 
 # Both ends run in their node's folder.
 CABLE_SOCKET = "../n0/cable.sock"
 TCP_HOST = "127.0.0.1"
 RECONNECT = "reconnect-ms=200"
+OPA_FM_LOG = "/var/log/opa-fm.log"
 
 
-@dataclass(frozen=True)
-class Card:
+class Card(NamedTuple):
     module: str                 # takes --modparam
     source: str                 # its folder under drivers/infiniband
     load_step: str              # of the guest's hfi-node
@@ -25,7 +26,7 @@ class Card:
     device: Callable[[int], str]
     plug: str
     # QEMU's arguments for a node's end of the cable
-    cable: Callable[[Config, int], list[str]]
+    cable: Callable[["Config", int], list[str]]
     # Under the port's sysfs folder
     sent_counter: str
     received_counter: str
@@ -33,7 +34,7 @@ class Card:
     kernel_args: tuple[str, ...] = ()
 
 
-def _chardev_cable(config: Config, node: int) -> list[str]:
+def _chardev_cable(config: "Config", node: int) -> list[str]:
     address = (f"host={TCP_HOST},port={config.tcp_port},nodelay=on"
                if config.tcp_port else f"path={CABLE_SOCKET}")
     role = RECONNECT if node else "server=on,wait=off"
@@ -42,7 +43,7 @@ def _chardev_cable(config: Config, node: int) -> list[str]:
     return ["-chardev", f"socket,id=cable,{address},{role}"]
 
 
-def _netdev_cable(config: Config, node: int) -> list[str]:
+def _netdev_cable(config: "Config", node: int) -> list[str]:
     address = (f"addr.type=inet,addr.host={TCP_HOST},"
                f"addr.port={config.tcp_port}" if config.tcp_port
                else f"addr.type=unix,addr.path={CABLE_SOCKET}")
@@ -73,8 +74,8 @@ def _virtio_net_device(port: int) -> str:
 
 
 CARDS = {
-    "hfi1": _our_card("hfi1", 0x0011750101000001, "hfi1", "hw/hfi1", SM_LOG,
-                      "omni-path"),
+    "hfi1": _our_card("hfi1", 0x0011750101000001, "hfi1", "hw/hfi1",
+                      OPA_FM_LOG, "omni-path"),
     "qle7140": _our_card("qle7140", 0x0011750000ff0001, "ib_qib", "hw/qib",
                          "/var/log/opensm.log", "infiniband"),
     "rxe": Card(

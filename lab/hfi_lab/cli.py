@@ -7,9 +7,10 @@ import signal
 import sys
 from typing import NoReturn
 
+from .cards import CARDS
 from .report import LabError, say
 from .state import Lab
-from .up_options import add_target_options, add_up_options
+from .up_options import KERNEL_CHOICES, add_target_options, add_up_options
 
 # As for env and git bisect: the lab has failed, and not what it was to run.
 COULD_NOT_RUN = 125
@@ -57,7 +58,7 @@ def _parser() -> argparse.ArgumentParser:
     fault.add_argument("kind", nargs="?", metavar="KIND")
     fault.add_argument("settings", nargs="*", metavar="KEY=VALUE")
     fault.add_argument("--list", nargs="?", const="hfi1",
-                       choices=("hfi1", "qle7140"),
+                       choices=[name for name in CARDS if CARDS[name].fabric],
                        help="describe a card's kinds and their keys "
                        "(default: hfi1)")
     repro = command("repro", "run a reproduction in a lab of its own; the "
@@ -65,7 +66,7 @@ def _parser() -> argparse.ArgumentParser:
                     "if it cannot run")
     repro.add_argument("name", nargs="?", metavar="NAME|FILE")
     repro.add_argument("--list", action="store_true", help="name them")
-    repro.add_argument("--kernel", metavar="6.12|6.1|PATH",
+    repro.add_argument("--kernel", metavar=KERNEL_CHOICES,
                        help="in place of the reproduction's own choice")
     driver = repro.add_mutually_exclusive_group()
     driver.add_argument("--module", action="append", default=[],

@@ -11,7 +11,7 @@ from .config import Config
 from .image import read_file
 from .kernel import BOOT_MODULES, release
 from .machine import Parts
-from .opafm import sm_config
+from .opafm import SM_CONFIG, sm_config
 from .report import LabError
 from .state import INITRAMFS, INITRAMFS_FILES, Node
 from .tools import run_tool
@@ -51,7 +51,7 @@ def _data_files(parts: Parts, config: Config, node: Node) -> dict[str, bytes]:
         "overlay/etc/hostname": f"{node.name}\n".encode(),
         "overlay/etc/hosts": hosts.encode(),
         "overlay/etc/resolv.conf": b"",
-        "overlay/etc/opa-fm/lab.xml": sm_config(parts.image, config.switch),
+        f"overlay{SM_CONFIG}": sm_config(parts.image, config.switch),
         "overlay/root/.openmpi/mca-params.conf":
             (GUEST_SOURCES / "mca-params.conf").read_bytes(),
     }

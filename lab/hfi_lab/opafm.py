@@ -5,14 +5,15 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
+from .cards import OPA_FM_LOG
 from .image import read_file
 
-SM_LOG = "/var/log/opa-fm.log"
+SM_CONFIG = "/etc/opa-fm/lab.xml"
 
 # Under <Common>. The shipped values suit thousands of fast machines.
 SETTINGS = {
     "Shared/SubnetSize": "40",
-    "Shared/LogFile": SM_LOG,
+    "Shared/LogFile": OPA_FM_LOG,
     "Shared/CoreDumpLimit": "0",
     "Shared/SslSecurityEnable": "0",
     # An emulated CPU answers too slowly for the stepped 35 ms retries.

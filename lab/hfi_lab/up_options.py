@@ -4,12 +4,16 @@
 
 import argparse
 
+from .cards import CARDS
+
+KERNEL_CHOICES = "6.12|6.1|PATH"
+
 
 def add_target_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--card", default="hfi1", metavar="hfi1|qle7140|rxe",
+    parser.add_argument("--card", default="hfi1", metavar="|".join(CARDS),
                         help="rxe is Soft-RoCE over virtio-net, for "
                         "comparison (default: hfi1)")
-    parser.add_argument("--kernel", default="6.12", metavar="6.12|6.1|PATH",
+    parser.add_argument("--kernel", default="6.12", metavar=KERNEL_CHOICES,
                         help="Debian's kernel, or a built kernel tree "
                         "(default: 6.12)")
 
