@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from hfi_lab import state
+
 BUILD = Path(os.environ.get("HFI_BUILD", "build")).resolve()
 NODES = ("n0", "n1")
 CARDS = ("hfi1", "qle7140")
@@ -73,6 +75,10 @@ class Lab:
             yield self
         finally:
             self.check("down")
+
+    def internals(self) -> state.Lab:
+        """Return the lab as hfi_lab's own functions take it."""
+        return state.Lab(str(self.folder))
 
     def ports(self) -> list[dict[str, Any]]:
         return list(json.loads(self.check("status", "--json")))

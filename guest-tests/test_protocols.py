@@ -11,6 +11,7 @@ import pytest
 from counters import counting, opcodes_received, statistics
 from driver import reload_everywhere, sm_setting, wait_for_ipoib
 from harness import NODES, finish, output_of
+from hfi_lab import ipoib
 from logs import expect_complaint
 
 SIZE = 256 * 1024 * 1024
@@ -49,20 +50,15 @@ def test_ipoib_accelerated_datagrams(any_lab):
 
 @pytest.mark.slow
 def test_ipoib_large_mtu_and_connected_mode(spare_lab):
-    with sm_setting(spare_lab, "s|<MTU>2048<|<MTU>10240<|"):
+    with sm_setting(spare_lab, ipoib.LARGE_MTU_SM):
         reload_everywhere(spare_lab)
     wait_for_ipoib(spare_lab)
-    for node in NODES:
-        spare_lab.exec(node, "ip", "link", "set", "ib0", "mtu", "10236")
+    ipoib.set_mode(spare_lab.internals(), "datagram")
     with statistics(spare_lab, "n1") as receiver:
         send_over_tcp(spare_lab)
     assert SIZE // 10236 <= receiver[AIP_RULE] < SIZE // 4096
 
-    for node in NODES:
-        spare_lab.sh(node, "ip link set ib0 down; "
-                     "echo connected >/sys/class/net/ib0/mode; "
-                     "ip link set ib0 mtu 65520 up")
-    wait_for_ipoib(spare_lab)
+    ipoib.set_mode(spare_lab.internals(), "connected")
     with opcodes_received(spare_lab, "n1") as opcodes:
         send_over_tcp(spare_lab)
     assert opcodes[RC_SEND_MIDDLE] >= SIZE // 65520

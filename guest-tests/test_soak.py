@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from driver import wait_for_active, wait_for_ipoib
 from harness import NODES, wait_until
-from hfi_lab import host_usage, state
+from hfi_lab import host_usage
 from traffic import assert_data_flows, run_verifier
 
 pytestmark = pytest.mark.soak
@@ -69,7 +69,7 @@ def descriptors(lab, index):
 
 
 def usage(lab):
-    node = state.Lab(str(lab.folder)).node("n0")
+    node = lab.internals().node("n0")
     return host_usage.memory_mib(node), descriptors(lab, 0)
 
 

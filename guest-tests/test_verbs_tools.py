@@ -7,6 +7,7 @@ import json
 import pytest
 from counters import counting
 from harness import CARDS, DATA_UNIT
+from hfi_lab.workloads import IPERF_PORT, RPING_PORT
 from traffic import PINGPONG_PORT, perftest, serve
 
 pytestmark = pytest.mark.parametrize("card", CARDS)
@@ -14,7 +15,6 @@ pytestmark = pytest.mark.parametrize("card", CARDS)
 MIB = 1024 * 1024
 ALL_SIZES = [2 ** power for power in range(1, 24)]
 ITERATIONS = 5
-RPING_PORT, IPERF_PORT = 7174, 5201
 
 
 @pytest.mark.parametrize("transport, size", [

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from harness import BUILD, NODES, Lab, Result, finish, output_of
-from hfi_lab.workloads import IDLE_PRIORITY, PERFTEST_PORT
+from hfi_lab.workloads import IDLE_PRIORITY, PERFTEST_PORT, perftest_rows
 
 PINGPONG_PORT = PERFTEST_PORT
 VERIFIER, VERIFIER_PORT = BUILD / "guest-tests/hfi-verify", 5001
@@ -25,12 +25,7 @@ def serve(lab: Lab, port: int, server: list[str], client: list[str]) -> str:
 def perftest(lab: Lab, tool: str, *options: str) -> dict[int, list[float]]:
     """Return the columns of the client's row for each message size."""
     command = [tool, "--CPU-freq", *options]
-    output = serve(lab, PERFTEST_PORT, command, [*command, "n0"])
-    rows: dict[int, list[float]] = {}
-    for size, columns in re.findall(r"^ *(\d+)((?:[ \t]+[\d.]+){4,})\s*$",
-                                    output, re.MULTILINE):
-        rows.setdefault(int(size), [float(text) for text in columns.split()])
-    return rows
+    return perftest_rows(serve(lab, PERFTEST_PORT, command, [*command, "n0"]))
 
 
 def netpipe(lab: Lab, largest: int, *mpirun_options: str) -> list[int]:

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from . import host_usage, lifecycle, workloads
+from . import host_usage, ipoib, lifecycle, workloads
 from .config import Config
 from .disk import MIB
 from .kernel import DEBIAN_SERIES
@@ -47,9 +47,6 @@ RXE_TAP = replace(RXE_BATCHED, device_opts=["netdev=tap"], qemu_args=[
     "-netdev", f"tap,id=tap,script={TAP_SCRIPT},downscript=no"])
 RXE_TAP_PROMPT = replace(RXE_TAP, device_opts=["netdev=tap", "tx=bh"])
 OWN_NETWORK = ("unshare", "--map-root-user", "--net")
-LARGE_MTU_SM = ("hfi-node stop-sm; sed -i 's|<MTU>2048<|<MTU>10240<|' "
-                "/etc/opa-fm/lab.xml; hfi-node start-sm")
-IPOIB_MODES = (("datagram", 10236), ("connected", 65520))
 
 
 def _size(size: int) -> str:
@@ -197,9 +194,10 @@ class Bench:
         self.rows["ib_write_bw, 64 KiB, TCP cable", "MiB/s"].samples[
             "rxe"] = self.rows["ib_write_bw, 64 KiB", "MiB/s"].samples["rxe"]
         with self.running(HFI1):
-            for mode, mtu in IPOIB_MODES:
+            ipoib.allow_large_mtu(self.lab)
+            for mode, mtu in ipoib.MTUS.items():
                 self.setup = f"{mode} mode, MTU {mtu}"
-                self.set_up_ipoib(mode, mtu)
+                ipoib.set_mode(self.lab, mode)
                 for _ in range(RUNS):
                     self.tcp()
 
@@ -210,18 +208,6 @@ class Bench:
             output = run_tool(self.build / "qtest/switch-bench").decode()
             for row in re.findall(r"^(.*)\t(.*)\t(.*)$", output, re.MULTILINE):
                 self.add(row[0], row[1], float(row[2]))
-
-    def set_up_ipoib(self, mode: str, mtu: int) -> None:
-        def everywhere(script: str) -> None:
-            for node in range(len(self.lab.nodes())):
-                workloads.shell(self.lab, script, node)
-
-        everywhere("ip link set ib0 down; "
-                   f"echo {mode} >/sys/class/net/ib0/mode")
-        workloads.shell(self.lab, LARGE_MTU_SM)
-        everywhere("ip link set ib0 up")
-        workloads.shell(self.lab, "hfi-node wait-peer n1")
-        everywhere(f"ip link set ib0 mtu {mtu}")
 
     def soak(self) -> None:
         with self.running(HFI1):

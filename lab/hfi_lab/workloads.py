@@ -49,6 +49,15 @@ def rping(lab: Lab, count: int, timeout: float = TIMEOUT) -> None:
     run_pair(lab, RPING_PORT, [*command, "-s"], client, timeout)
 
 
+def perftest_rows(output: str) -> dict[int, list[float]]:
+    """Return the columns of the first row for each message size."""
+    rows: dict[int, list[float]] = {}
+    for size, columns in re.findall(r"^ *(\d+)((?:[ \t]+[\d.]+){4,})\s*$",
+                                    output, re.MULTILINE):
+        rows.setdefault(int(size), [float(text) for text in columns.split()])
+    return rows
+
+
 def perftest(lab: Lab, tool: str, size: int, *options: str) -> list[float]:
     command = [*IDLE_PRIORITY, tool, "--CPU-freq", f"--size={size}", *options]
     server, client = command, [*command, "n0"]
@@ -56,11 +65,10 @@ def perftest(lab: Lab, tool: str, size: int, *options: str) -> list[float]:
         first, second = shell(lab, "ls /sys/class/infiniband").split()
         server, client = [*server, "-d", first], [*client, "-d", second]
     output = run_pair(lab, PERFTEST_PORT, server, client)
-    row = re.search(rf"^ *{size}((?:[ \t]+[\d.]+){{4,}})", output,
-                    re.MULTILINE)
-    if not row:
+    rows = perftest_rows(output)
+    if size not in rows:
         raise LabError(f"{tool} printed no result:\n{output}")
-    return [float(text) for text in row[1].split()]
+    return rows[size]
 
 
 def iperf(lab: Lab, seconds: int) -> float:
