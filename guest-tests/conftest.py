@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("counters", "harness", "logs", "traffic",
+pytest.register_assert_rewrite("counters", "harness", "logs", "mpi", "traffic",
                                "wireshark")
 
 from driver_coverage import Coverage, CoveredLab  # noqa: E402

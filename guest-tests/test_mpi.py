@@ -3,12 +3,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 import re
-from pathlib import Path
 
 import pytest
 from counters import statistics
-from harness import NODES
-from traffic import netpipe, serve
+from mpi import assert_collectives_work, netpipe
+from traffic import serve
 
 MIB = 1024 * 1024
 PSM2 = ("--mca", "pml", "cm", "--mca", "mtl", "psm2")
@@ -27,15 +26,11 @@ def test_netpipe_takes_pio_sdma_and_expected_receive(lab):
 
 
 def test_collectives_on_shared_contexts(any_lab):
-    for node in NODES:
-        any_lab.install(node, Path(__file__).with_name("mpi_collectives.py"))
     # With one user context, a node's two ranks have to share it.
     assert any_lab.exec("n1", "cat",
                         "/sys/class/infiniband/hfi1_0/nctxts") == "1\n"
     with statistics(any_lab, "n1") as receiver:
-        output = any_lab.exec("n0", "mpirun", "-H", "n0:2,n1:2", *PSM2,
-                              "python3", "/usr/local/bin/mpi_collectives.py")
-    assert output == "correct on n0 n0 n1 n1\n"
+        assert_collectives_work(any_lab, *PSM2, ranks_per_node=2)
     assert receiver["expected-packets"] > 100
 
 

@@ -7,7 +7,8 @@ import re
 import pytest
 from harness import wait_until
 from infiniband import ON_THE_QLE7140, SYSFS, fields, peer_lid, smpquery
-from traffic import assert_data_flows, netpipe
+from mpi import netpipe
+from traffic import assert_data_flows
 
 pytestmark = ON_THE_QLE7140
 

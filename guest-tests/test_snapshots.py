@@ -9,6 +9,7 @@ import pytest
 from counters import statistics
 from harness import NODES, output_of, wait_until
 from logs import assert_quiet
+from mpi import netpipe_command
 from traffic import (assert_data_flows, await_detached, await_verifier,
                      start_detached, start_verifier)
 
@@ -27,8 +28,8 @@ def wait_for_packets(lab, paths):
 
 def start_traffic(lab):
     """Keep PIO, SDMA and expected receive busy for some seconds."""
-    start_detached(lab, "n0", "mpi", "mpirun -H n0,n1 NPopenmpi -i -n 800 "
-                   "-l 262144 -u 262144 -o /dev/null")
+    start_detached(lab, "n0", "mpi",
+                   netpipe_command("-n 800 -l 262144 -u 262144"))
     wait_for_packets(lab, PATHS)
     start_verifier(lab, "rc-send 4000 65536")
 

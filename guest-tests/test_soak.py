@@ -14,6 +14,7 @@ import pytest
 from driver import wait_for_active, wait_for_ipoib
 from harness import NODES, wait_until
 from hfi_lab import host_usage
+from mpi import netpipe_command
 from traffic import assert_data_flows, run_verifier
 
 pytestmark = pytest.mark.soak
@@ -39,8 +40,7 @@ def run_verbs(lab, chance):
 
 def run_mpi(lab, chance):
     return [lab.run("exec", "n0", "--", "timeout", "--kill-after=5", "40",
-                    "mpirun", "-H", "n0,n1", "NPopenmpi", "-i", "-n", "10",
-                    "-u", "262144", "-o", "/dev/null")]
+                    *netpipe_command("-n 10 -u 262144").split())]
 
 
 def strike(lab, node, fault):

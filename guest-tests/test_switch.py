@@ -5,7 +5,6 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
-from pathlib import Path
 
 import pytest
 from counters import counting, named_numbers
@@ -13,6 +12,7 @@ from harness import CARDS, wait_until
 from hfi_lab.cards import CARDS as CARD_FACTS
 from infiniband import fields, mad_tool
 from logs import assert_quiet
+from mpi import assert_collectives_work
 from traffic import assert_data_flows, verify
 
 KIB = 1024
@@ -87,13 +87,7 @@ def test_ipoib_multicast_reaches_every_node(cluster):
 
 
 def test_mpi_all_to_all(cluster):
-    nodes = cluster.nodes()
-    for node in nodes:
-        cluster.install(node, Path(__file__).with_name("mpi_collectives.py"))
-    assert cluster.exec(
-        "n0", "mpirun", "-H", ",".join(nodes), "python3",
-        "/usr/local/bin/mpi_collectives.py", timeout=300).split() == [
-            "correct", "on", *nodes]
+    assert_collectives_work(cluster, ranks_per_node=1, timeout=300)
 
 
 def test_incast_loses_nothing_and_waits(cluster):

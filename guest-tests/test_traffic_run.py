@@ -4,7 +4,8 @@
 
 import pytest
 from harness import CARDS
-from traffic import assert_data_flows, netpipe
+from mpi import netpipe
+from traffic import assert_data_flows
 
 pytestmark = pytest.mark.slow
 

@@ -28,15 +28,6 @@ def perftest(lab: Lab, tool: str, *options: str) -> dict[int, list[float]]:
     return perftest_rows(serve(lab, PERFTEST_PORT, command, [*command, "n0"]))
 
 
-def netpipe(lab: Lab, largest: int, *mpirun_options: str) -> list[int]:
-    """Return the sizes that passed NetPIPE's integrity check."""
-    # Its report goes to stderr.
-    output = lab.sh("n0", f"mpirun -H n0,n1 {' '.join(mpirun_options)} "
-                    f"NPopenmpi -i -n 2 -l 1 -u {largest} -o /dev/null 2>&1")
-    return [int(size) for size
-            in re.findall(r"(\d+) bytes .* Integrity check passed", output)]
-
-
 @dataclass
 class Verified:
     messages: int
