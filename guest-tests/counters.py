@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 
-from harness import Lab
+from harness import Lab, wait_until
 
 DEBUGFS = "/sys/kernel/debug/hfi1/hfi1_0"
 
@@ -65,3 +65,20 @@ def hw_counting(lab: Lab, node: str, *names: str) -> Rise:
 def statistics(lab: Lab, node: str) -> Rise:
     """Watch how often the model takes each of its paths."""
     return _rise(lambda: dict(lab.card_property(node, "statistics")))
+
+
+def wait_for_packets(lab: Lab, node: str, *paths: str,
+                     count: int = 500) -> None:
+    """Wait until each of these statistics has risen by more than count."""
+    before = lab.card_property(node, "statistics")
+
+    def all_are_busy() -> bool:
+        now = lab.card_property(node, "statistics")
+        return all(now[path] > before[path] + count for path in paths)
+
+    wait_until(all_are_busy, "traffic flows")
+
+
+def chip_counter(lab: Lab, node: str, name: str) -> int:
+    """Read a counter's register, without the driver."""
+    return int(lab.card_property(node, "inspect")["counters"].get(name, 0))

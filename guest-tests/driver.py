@@ -1,4 +1,4 @@
-# Load and unload the hfi1 driver in a running lab.
+# Take a running lab's driver or card away, and bring the fabric back.
 #
 # SPDX-License-Identifier: GPL-2.0-or-later
 
@@ -12,18 +12,23 @@ from hfi_lab.opafm import SM_CONFIG
 LOOPBACK_SM = "0,/<Sm>/s||&<LoopbackMode>1</LoopbackMode>|"
 
 
-def unload(lab: Lab, node: str) -> None:
+def unload(lab: Lab, node: str, module: str = "hfi1") -> None:
     if node == "n0":
         # The subnet manager holds the driver. Were it to stop first, IPoIB
         # would try for 14 s to leave its multicast groups.
         lab.sh(node, "ip link set ib0 down; hfi-node stop-sm")
-    lab.exec(node, "rmmod", "hfi1")
+    lab.exec(node, "rmmod", module)
 
 
 def load(lab: Lab, node: str, *parameters: str) -> None:
     lab.exec(node, "modprobe", "hfi1", *parameters)
     if node == "n0":
         lab.exec(node, "hfi-node", "start-sm")
+
+
+def plug_n1_again(lab: Lab) -> None:
+    lab.qmp("n1", "device_add", driver="hfi1", id="hfi0", bus="rp0",
+            chardev="cable", guid=0x0011750101000002)
 
 
 def wait_for_active(lab: Lab) -> None:

@@ -7,7 +7,7 @@ import re
 
 import pytest
 from counters import hw_counting, named_numbers
-from driver import load, unload, wait_for_active, wait_for_ipoib
+from driver import load, plug_n1_again, unload, wait_for_active, wait_for_ipoib
 from harness import NODES, wait_until
 from logs import await_message
 from traffic import assert_data_flows, verify
@@ -240,8 +240,7 @@ def test_overheating_keeps_the_link_down(hurt_lab):
 def test_unplug_and_replug(hurt_lab):
     inject(hurt_lab, "unplug")
     wait_until(lambda: hurt_lab.states() == ["Down", "NoDriver"], "it is gone")
-    hurt_lab.qmp("n1", "device_add", driver="hfi1", id="hfi0", bus="rp0",
-                 chardev="cable", guid=0x0011750101000002)
+    plug_n1_again(hurt_lab)
     assert_recovers(hurt_lab)
 
 

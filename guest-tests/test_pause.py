@@ -5,21 +5,16 @@
 import time
 
 import pytest
-from counters import statistics
-from harness import wait_until
+from counters import statistics, wait_for_packets
 from traffic import assert_data_flows, await_verifier, start_verifier
 
 
 @pytest.mark.slow
 def test_the_receiver_is_paused_for_a_minute(any_lab):
-    def received():
-        return any_lab.card_property("n0", "statistics")["ib-packets"]
-
     # UC would not make up for a lost packet, and has no timer to run out.
-    before = received()
     with statistics(any_lab, "n1") as sender:
         start_verifier(any_lab, "uc-send 12000 1048576")
-        wait_until(lambda: received() > before + 500, "traffic flows")
+        wait_for_packets(any_lab, "n0", "ib-packets")
         any_lab.qmp("n0", "stop")
         time.sleep(60)
         with statistics(any_lab, "n0") as rest:

@@ -3,6 +3,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 import pytest
+from counters import chip_counter
 from driver import wait_for_active
 from harness import wait_until
 from infiniband import ON_THE_QLE7140
@@ -10,10 +11,6 @@ from logs import await_message
 from traffic import assert_data_flows, verify
 
 pytestmark = ON_THE_QLE7140
-
-
-def counter(lab, node, name):
-    return lab.card_property(node, "inspect")["counters"].get(name, 0)
 
 
 @pytest.mark.parametrize("faults, message", [
@@ -46,8 +43,8 @@ def test_one_percent_dropped_and_one_corrupted(hurt_lab):
     def counts():
         faults = hurt_lab.card_property("n1", "inspect")["faults"]
         return (faults["dropped"], faults["corrupted"],
-                counter(hurt_lab, "n1", "TX_DROPPED_PKT_CNT"),
-                counter(hurt_lab, "n0", "RX_ICRC_ERR_CNT"))
+                chip_counter(hurt_lab, "n1", "TX_DROPPED_PKT_CNT"),
+                chip_counter(hurt_lab, "n0", "RX_ICRC_ERR_CNT"))
 
     before = counts()
     hurt_lab.inject("n1", "drop rate=0.01 seed=1", "corrupt rate=0.01 seed=2")

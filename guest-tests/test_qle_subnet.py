@@ -5,6 +5,7 @@
 import time
 
 import pytest
+from counters import chip_counter
 from driver import wait_for_active
 from harness import wait_until
 from infiniband import (ON_THE_QLE7140, PEER, SYSFS, mad_tool, port_info,
@@ -110,8 +111,7 @@ def test_partitions_are_enforced(unmanaged):
         mad_tool(lab, "set", path, PKEY_TABLE, "2=0x80", f"3={key}")
 
     def refused():
-        return lab.card_property("n1", "inspect")["counters"].get(
-            "RX_PKEY_MISMATCH_CNT", 0)
+        return chip_counter(lab, "n1", "RX_PKEY_MISMATCH_CNT")
 
     def send():
         return [end.returncode for end in run_verifier(

@@ -3,11 +3,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 import os
-from pathlib import Path
 
 import pytest
-from counters import statistics
+from counters import statistics, wait_for_packets
 from harness import NODES, output_of, wait_until
+from hfi_lab.image import guest_image
 from logs import assert_quiet
 from mpi import netpipe_command
 from traffic import (assert_data_flows, await_detached, await_verifier,
@@ -16,21 +16,11 @@ from traffic import (assert_data_flows, await_detached, await_verifier,
 PATHS = ("pio-packets", "sdma-packets", "expected-packets")
 
 
-def wait_for_packets(lab, paths):
-    before = lab.card_property("n1", "statistics")
-
-    def all_are_busy():
-        now = lab.card_property("n1", "statistics")
-        return all(now[path] > before[path] + 500 for path in paths)
-
-    wait_until(all_are_busy, "traffic flows")
-
-
 def start_traffic(lab):
     """Keep PIO, SDMA and expected receive busy for some seconds."""
     start_detached(lab, "n0", "mpi",
                    netpipe_command("-n 800 -l 262144 -u 262144"))
-    wait_for_packets(lab, PATHS)
+    wait_for_packets(lab, "n1", *PATHS)
     start_verifier(lab, "rc-send 4000 65536")
 
 
@@ -98,27 +88,28 @@ def test_savevm_and_loadvm_in_mid_traffic(any_lab):
         (any_lab.folder / node / "snapshots.qcow2").unlink()
 
 
-def test_migration_during_an_rc_transfer(any_lab):
+@pytest.mark.parametrize("card, path, messages", [
+    ("hfi1", "sdma-packets", 12000), ("qle7140", "pio-packets", 6000)])
+def test_migration_during_an_rc_transfer(any_lab, path, messages):
     old_pid = any_lab.ports()[1]["pid"]
     with statistics(any_lab, "n0") as peer:
-        start_verifier(any_lab, "-l20 rc-write 12000 1048576")
-        wait_for_packets(any_lab, ["sdma-packets"])
+        start_verifier(any_lab, f"-l20 rc-write {messages} 1048576")
+        wait_for_packets(any_lab, "n1", path)
         any_lab.check("migrate", "n1")
         with statistics(any_lab, "n1") as rest:
             await_verifier(any_lab)
     assert any_lab.ports()[1]["pid"] != old_pid
-    assert rest["sdma-packets"] > 100
+    assert rest[path] > 100
     assert peer["link-ups"] == 0
 
 
 @pytest.mark.slow
 def test_up_resumes_only_a_sound_snapshot_of_the_same_lab(new_lab, tmp_path):
     # A cache of the test's own, which borrows the image and the kernels
-    shared = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     cache = tmp_path / "qemu-hfi"
     cache.mkdir()
     for pattern in ("guest-image-*", "kernel-*"):
-        for folder in (shared / "qemu-hfi").glob(pattern):
+        for folder in guest_image().parent.glob(pattern):
             (cache / folder.name).symlink_to(folder)
     new_lab.environment["XDG_CACHE_HOME"] = str(tmp_path)
 

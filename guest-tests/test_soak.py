@@ -11,7 +11,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from driver import wait_for_active, wait_for_ipoib
+from driver import plug_n1_again, wait_for_active, wait_for_ipoib
 from harness import NODES, wait_until
 from hfi_lab import host_usage
 from mpi import netpipe_command
@@ -126,8 +126,7 @@ def test_replug_under_traffic(new_lab):
                   lab.start("exec", "n1", "--", *flood, "n0")):
                 wait_until(lambda: sent(lab) > before + 2000, "data flows")
                 lab.check("fault", "n1", "unplug")
-            lab.qmp("n1", "device_add", driver="hfi1", id="hfi0", bus="rp0",
-                    chardev="cable", guid=0x0011750101000002)
+            plug_n1_again(lab)
             wait_for_active(lab)
             assert_data_flows(lab)
             samples.append(descriptors(lab, 1))

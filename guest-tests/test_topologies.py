@@ -10,6 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from counters import wait_for_packets
 from harness import BUILD, CARDS, wait_until
 from traffic import assert_data_flows, await_verifier, start_verifier
 from wireshark import count_fields
@@ -30,18 +31,11 @@ TWO_HOSTS = """
 @pytest.mark.parametrize("card", [
     pytest.param(CARDS[0], marks=pytest.mark.slow), CARDS[1]])
 def test_a_transfer_outlives_each_spine_cable(new_lab, card):
-    def await_progress():
-        def received():
-            return lab.card_property("n0", "statistics")["pio-packets"]
-
-        before = received()
-        wait_until(lambda: received() > before + 200, "traffic flows")
-
     with new_lab.up("--card", card, "--topology", str(LEAF_SPINE)) as lab:
         # Whichever spine the manager chose, one of the pulls takes it away.
         for uplink in ("leaf0:2", "leaf0:3"):
             start_verifier(lab, "-l19 rc-write 6000 1048576")
-            await_progress()
+            wait_for_packets(lab, "n0", "pio-packets", count=200)
             lab.check("fault", uplink, "cable-pull")
             assert not lab.sh("n0", "cat /tmp/sink.log")
             await_verifier(lab)
