@@ -21,6 +21,7 @@ DATA_UNIT = {"hfi1": 8, "qle7140": 4}
 KERNELS = ("6.12", "6.1")
 REPROS = sorted(Path(__file__).parents[1].glob("repros/*.repro"))
 TIMEOUT = 120
+KIB, MIB = 1024, 1024 * 1024
 
 Process = subprocess.Popen[bytes]
 Result = subprocess.CompletedProcess[str]

@@ -4,10 +4,9 @@
 
 import pytest
 from counters import counting
+from harness import MIB
 from logs import assert_quiet
 from traffic import verify
-
-MIB = 1024 * 1024
 
 
 def cable_address(lab):

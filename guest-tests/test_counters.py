@@ -4,10 +4,9 @@
 
 import pytest
 from counters import named_numbers, sysfs_counters
-from harness import wait_until
+from harness import DATA_UNIT, wait_until
 from traffic import verify
 
-FLIT = 8
 MIN_OVERHEAD, MAX_OVERHEAD = 24, 64     # headers, padding and CRC, in bytes
 
 # What the subnet manager and IPoIB may add while a test runs
@@ -48,7 +47,8 @@ def test_sysfs_matches_the_traffic_and_the_other_end(lab, source, sink):
     background = rise[source]["port_xmit_packets"] - traffic.packets
     assert 0 <= background <= BACKGROUND_PACKETS
     assert rise[sink]["port_xmit_packets"] <= BACKGROUND_PACKETS
-    overhead = rise[source]["port_xmit_data"] * FLIT - traffic.bytes
+    sent = rise[source]["port_xmit_data"] * DATA_UNIT["hfi1"]
+    overhead = sent - traffic.bytes
     assert (MIN_OVERHEAD * traffic.packets <= overhead
             <= MAX_OVERHEAD * traffic.packets + BACKGROUND_SIZE * background)
 

@@ -4,11 +4,10 @@
 
 import pytest
 from counters import counting, statistics
-from harness import CARDS
+from harness import CARDS, MIB
 from infiniband import ON_THE_QLE7140
 from traffic import run_verifier, verify
 
-MIB = 1024 * 1024
 MANY = 10
 SEQUENCE_LENGTH = 13
 PIO_THRESHOLD = 256

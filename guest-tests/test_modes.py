@@ -9,10 +9,10 @@ from enum import IntFlag
 import pytest
 from counters import counting, debugfs, opcodes_received, statistics
 from driver import LOOPBACK_SM, load, reload_everywhere, sm_setting, unload
+from harness import MIB
 from logs import assert_quiet
 from traffic import assert_data_flows, verify
 
-MIB = 1024 * 1024
 VERBS_INTERRUPT, RC_WRITE_MIDDLE = 257, 7
 TID_WRITE_DATA_LAST, TID_READ_RESPONSE = "e3", "e5"
 QOS_RULE = "rsm3-matches"

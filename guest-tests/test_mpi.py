@@ -6,10 +6,10 @@ import re
 
 import pytest
 from counters import statistics
+from harness import MIB
 from mpi import assert_collectives_work, netpipe
 from traffic import serve
 
-MIB = 1024 * 1024
 PSM2 = ("--mca", "pml", "cm", "--mca", "mtl", "psm2")
 FI_PINGPONG_PORT = 47592
 

@@ -10,12 +10,11 @@ from contextlib import contextmanager
 import pytest
 from counters import counting, opcodes_received, statistics
 from driver import reload_everywhere, sm_setting, wait_for_ipoib
-from harness import NODES, finish, output_of
+from harness import DATA_UNIT, MIB, NODES, finish, output_of
 from hfi_lab import ipoib
 from logs import expect_complaint
 
-SIZE = 256 * 1024 * 1024
-FLIT = 8
+SIZE = 256 * MIB
 # By its path, or BusyBox would run its own
 PRODUCE = f"/usr/bin/dd if=/dev/vda bs=1M count={SIZE}B"
 COMPARE = f"cmp -n {SIZE} - /dev/vda"
@@ -29,7 +28,7 @@ def crossing_the_cable(lab, *directions):
     with counting(lab, "n0") as counted:
         yield
     for direction in directions:
-        assert counted[f"port_{direction}_data"] * FLIT >= SIZE
+        assert counted[f"port_{direction}_data"] * DATA_UNIT["hfi1"] >= SIZE
 
 
 def send_over_tcp(lab):

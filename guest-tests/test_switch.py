@@ -8,14 +8,13 @@ from itertools import combinations
 
 import pytest
 from counters import counting, named_numbers
-from harness import CARDS, wait_until
+from harness import CARDS, KIB, wait_until
 from hfi_lab.cards import CARDS as CARD_FACTS
 from infiniband import fields, mad_tool
 from logs import assert_quiet
 from mpi import assert_collectives_work
 from traffic import assert_data_flows, verify
 
-KIB = 1024
 SWITCH_GUID = "0x0011750102000001"
 TRAP = {"hfi1": r"(?i)port state change.* trap|trap.*port state change",
         "qle7140": r"Received Generic Notice type:1 num:128"}

@@ -6,13 +6,12 @@ import json
 
 import pytest
 from counters import counting
-from harness import CARDS, DATA_UNIT
+from harness import CARDS, DATA_UNIT, MIB
 from hfi_lab.workloads import IPERF_PORT, RPING_PORT
 from traffic import PINGPONG_PORT, perftest, serve
 
 pytestmark = pytest.mark.parametrize("card", CARDS)
 
-MIB = 1024 * 1024
 ALL_SIZES = [2 ** power for power in range(1, 24)]
 ITERATIONS = 5
 
