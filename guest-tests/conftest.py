@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("counters", "harness", "logs", "mpi", "traffic",
-                               "wireshark")
+pytest.register_assert_rewrite("counters", "debian_root", "harness", "logs",
+                               "mpi", "traffic", "wireshark")
 
 from driver_coverage import Coverage, CoveredLab  # noqa: E402
 from harness import CARDS, KERNELS, NODES, Lab  # noqa: E402

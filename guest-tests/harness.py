@@ -13,13 +13,14 @@ from typing import Any
 
 from hfi_lab import state
 
+SOURCE = Path(__file__).parents[1]
 BUILD = Path(os.environ.get("HFI_BUILD", "build")).resolve()
 NODES = ("n0", "n1")
 CARDS = ("hfi1", "qle7140")
 # The bytes in a unit of a port's data counters
 DATA_UNIT = {"hfi1": 8, "qle7140": 4}
 KERNELS = ("6.12", "6.1")
-REPROS = sorted(Path(__file__).parents[1].glob("repros/*.repro"))
+REPROS = sorted(SOURCE.glob("repros/*.repro"))
 TIMEOUT = 120
 KIB, MIB = 1024, 1024 * 1024
 

@@ -7,15 +7,14 @@ import os
 import re
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 from counters import wait_for_packets
-from harness import BUILD, CARDS, wait_until
+from harness import BUILD, CARDS, SOURCE, wait_until
 from traffic import assert_data_flows, await_verifier, start_verifier
 from wireshark import count_fields
 
-LEAF_SPINE = Path(__file__).parents[1] / "docs/leaf-spine.topology"
+LEAF_SPINE = SOURCE / "docs/leaf-spine.topology"
 TWO_HOSTS = """
     mount -t tmpfs none /run
     ip netns add a; ip netns add b
