@@ -70,9 +70,11 @@ def test_own_guests_under_qemu_and_libvirt(installed):
                   + manual("/usr/lib/qemu-hfi/examples"))
     with (installed.console(manual("qemu-hfi -M")) as one,
           installed.console(manual("sed")) as two):
+        one("until ip link show ibp1s0; do sleep 1; done")
         for line in manual("systemctl").splitlines():
             one(line)
-        two("until opainfo | grep -q Active; do sleep 1; done")
+        two("until opainfo | grep -q Active && ip link show ibp3s0; "
+            "do sleep 1; done")
         *set_up, rping = manual("ip address").splitlines()
         for line in set_up:
             two(line)
@@ -80,9 +82,18 @@ def test_own_guests_under_qemu_and_libvirt(installed):
         two(f"{rping} | grep -c '^ping data' | grep -x 10")
 
 
+def interrupt_make(root, folder, signal, at):
+    root.run(f"""cd '{folder}'; echo >../log
+        env --default-signal setsid make demo >../log 2>&1 &
+        until grep -q '^{at}' ../log; do kill -0 $! || break; sleep 0.2; done
+        cat ../log; kill -{signal} -$!; if wait $!; then false; fi""")
+
+
 def test_clone_with_a_space_and_a_comma(clean_root):
     with copy_of(clean_root, "cloned") as root:
         root.clone("my work, too")
+        interrupt_make(root, "my work, too", "INT", "Fetching QEMU")
+        interrupt_make(root, "my work, too", "KILL", "Configuring QEMU")
         assert_demo_ran(root.run("cd 'my work, too'; make demo"))
         root.run("cd 'my work, too'; sudo meson install -C build; "
                  "cd; rm -r --force 'my work, too'")
