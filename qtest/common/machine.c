@@ -82,15 +82,6 @@ static bool pump(void *party, int64_t ns)
     return false;
 }
 
-int anonymous_file(const char *name, size_t bytes)
-{
-    int fd = memfd_create(name, 0);
-
-    g_assert_no_errno(fd);
-    g_assert_no_errno(ftruncate(fd, bytes));
-    return fd;
-}
-
 static void spawn(Machine *machine, const char *more_arguments)
 {
     g_autofree char *binary = g_shell_quote(machine_binary());
@@ -215,18 +206,4 @@ void machine_inject(Machine *machine, const char *id, const char *faults)
     qtest_qmp_assert_success(machine->qts,
         "{'execute': 'qom-set', 'arguments': "
         "{'path': %s, 'property': 'fault', 'value': %s}}", id, faults);
-}
-
-char *anonymous_file_path(int fd)
-{
-    return g_strdup_printf("/proc/%d/fd/%d", getpid(), fd);
-}
-
-GBytes *read_file(const char *path)
-{
-    char *contents;
-    size_t length;
-
-    g_assert_true(g_file_get_contents(path, &contents, &length, NULL));
-    return g_bytes_new_take(contents, length);
 }

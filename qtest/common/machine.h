@@ -9,6 +9,7 @@
 
 #include "qemu/units.h"
 #include "libqtest.h"
+#include "common/file.h"
 #include "common/wait.h"
 
 #define MACHINE_RAM_BYTES (128 * MiB)
@@ -60,11 +61,5 @@ void machine_assert_property(Machine *machine, const char *id,
 
 /* Takes faults as docs/faults.md writes them. */
 void machine_inject(Machine *machine, const char *id, const char *faults);
-
-/* QEMU inherits it, and nothing is left on disk however a test ends. */
-int anonymous_file(const char *name, size_t bytes);
-/* By which a QEMU that is already running can open it. */
-char *anonymous_file_path(int fd);
-GBytes *read_file(const char *path);
 
 #endif

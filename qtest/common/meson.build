@@ -2,6 +2,7 @@
 
 harness_sources = fabric_sources + files(
   'card.c',
+  'file.c',
   'iommu.c',
   'machine.c',
   'migration.c',

@@ -6,7 +6,6 @@
 
 #include "qemu/osdep.h"
 #include <zlib.h>
-#include "qemu/units.h"
 #include "common/migration.h"
 
 static bool status_is(Machine *machine, const char *status)
@@ -66,6 +65,14 @@ bool machine_load(Machine *machine, GBytes *state)
     loaded = succeeds(machine);
     close(fd);
     return loaded;
+}
+
+void machine_expect_refusal(Machine *machine, GBytes *state,
+                            const char *pattern)
+{
+    g_assert_false(machine_load(machine, state));
+    machine_expect_log(machine, pattern);
+    machine_skip_log(machine);
 }
 
 void machine_migrate(Machine *machine)

@@ -15,6 +15,9 @@
 GBytes *machine_save(Machine *machine);
 /* Replaces QEMU with a paused one. Returns whether that took the state. */
 bool machine_load(Machine *machine, GBytes *state);
+/* Likewise, and it must refuse the state with this first line in its log. */
+void machine_expect_refusal(Machine *machine, GBytes *state,
+                            const char *pattern);
 /* In a new QEMU, spoils a snapshot's byte; loadvm then leaves it paused. */
 void machine_fail_loadvm(Machine *machine, const void *landmark, size_t length,
                          int offset);

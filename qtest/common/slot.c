@@ -24,7 +24,6 @@ enum {
     ECAM_BUS_SHIFT = 20,
     WINDOW_SHIFT = 16,
     MESSAGE_DATA = 0x4d00,
-    PORT_AER = 0x100,
 };
 
 uint32_t config_read(const PciConfig *config, unsigned offset, unsigned bytes)
@@ -179,7 +178,7 @@ void slot_aim_error_reports(Slot *slot, uint64_t address, uint16_t data)
     map_card(&own);
     slot_enable_msix(&own);
     slot_aim_vector(&own, 0, address, data);
-    config_write(port, PORT_AER + PCI_ERR_ROOT_COMMAND, 4,
+    config_write(port, CAP_AER + PCI_ERR_ROOT_COMMAND, 4,
                  PCI_ERR_ROOT_CMD_COR_EN);
     config_write(port, PCI_BRIDGE_CONTROL, 2, PCI_BRIDGE_CTL_SERR);
     config_set_bits(port, express(port, PCI_EXP_DEVCTL), PCI_EXP_DEVCTL_CERE,

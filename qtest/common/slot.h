@@ -12,6 +12,9 @@
 #include "hw/pci/pci_regs.h"
 #include "common/machine.h"
 
+/* The first extended capability, of the HFI 100 and of a root port */
+enum { CAP_AER = 0x100 };
+
 /* One function's configuration space */
 typedef struct PciConfig {
     Machine *machine;

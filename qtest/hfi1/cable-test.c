@@ -151,8 +151,7 @@ static void test_dma_at_own_bar(Hfi1 *hfi)
     hfi1_write(hfi, A_RCV_HDR_ADDR, bait);
     hfi1_write(hfi, A_RCV_HDR_TAIL_ADDR, bait);
     queue_restart(&hfi->control);
-    hfi1_write(hfi, HFI1_RCV_ARRAY, R_RCV_ARRAY_WRITE_ENABLE_MASK |
-               IN_FIELD(RCV_ARRAY, SIZE, 1) | bait / HFI1_RCV_PAGE_BYTES);
+    queue_map_address(&hfi->control, 0, bait, HFI1_RCV_PAGE_BYTES);
     peer_send(hfi->peer, PACKET_SMP(.payload_bytes = HFI1_RCV_PAGE_BYTES));
     expect_failed_dma(hfi, "RCV_ARRAY");
     expect_failed_dma(hfi, "RCV_HDR_ADDR");

@@ -7,7 +7,7 @@
 #include "qemu/osdep.h"
 #include "hfi1/driver.h"
 
-enum { SERVICE_CHANNELS = 32, VL_BITS = 4, PKEY_BITS = 16, PIO_DEPTH = 102 };
+enum { SERVICE_CHANNELS = 32, VL_BITS = 4, PIO_DEPTH = 102 };
 
 #define EVERY_BYTE 0x0101010101010101ull
 

@@ -48,8 +48,7 @@ void hfi1_check_traffic(Hfi1 *hfi)
     const Packet *small = PACKET();
     const Packet *large = PACKET(.payload_bytes = TEST_MTU);
 
-    pio_send(&hfi->pio, small);
-    peer_expect(hfi->peer, small);
+    pio_check_delivery(&hfi->pio, small);
     sdma_send(&hfi->sdma[0], large);
     peer_expect(hfi->peer, large);
     queue_check_delivery(&hfi->verbs, large);

@@ -55,7 +55,7 @@ typedef struct ReceiveQueue {
 } ReceiveQueue;
 
 enum { SDMA_RING_SIZE = 128, QUEUE_ENTRIES = 32, QUEUE_BUFFERS = 8 };
-enum { QUEUE_TID_ENTRIES = 8, TEST_MTU = 10240, MAX_HEADER_BYTES = 124 };
+enum { QUEUE_TID_ENTRIES = 8, TEST_MTU = 10240, PKEY_BITS = 16 };
 
 struct Hfi1 {
     Machine *machine;
@@ -168,6 +168,9 @@ void hfi1_link_up_pair(Hfi1 *one, Hfi1 *other);
 void hfi1_expect_link_down(Hfi1 *hfi, unsigned cause);
 
 /* driver-qsfp.c */
+
+/* Reading this byte of the module ends its interrupt. */
+enum { QSFP_STATUS = 2 };
 
 #define assert_pin(hfi, pin, level) \
     assert_field(hfi1_read(hfi, A_ASIC_QSFP_IN), QSFP, pin, level)

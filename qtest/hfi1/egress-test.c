@@ -42,8 +42,7 @@ static void configure_checks(Hfi1 *hfi)
 static void check_passes(Hfi1 *hfi, uint64_t checks, const Packet *packet)
 {
     write_check(hfi, A_SEND_CTXT_CHECK_ENABLE, checks);
-    pio_send(&hfi->pio, packet);
-    peer_expect(hfi->peer, packet);
+    pio_check_delivery(&hfi->pio, packet);
     sdma_send(&hfi->sdma[ENGINE], packet);
     peer_expect(hfi->peer, packet);
 }

@@ -8,8 +8,6 @@
 #include "qemu/timer.h"
 #include "hfi1/driver.h"
 
-enum { QSFP_STATUS = 2, CAP_AER = 0x100 };
-
 static void expect_both_ends_down(Hfi1 *hfi)
 {
     hfi1_expect_link_down(hfi, HFI1_DOWN_SIGNAL_LOST);

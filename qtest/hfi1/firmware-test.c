@@ -112,8 +112,7 @@ static void test_ram(Hfi1 *hfi)
     /* An address within a word reads all of it. */
     for (size_t i = 0; i < ARRAY_SIZE(code); i++) {
         g_assert_cmphex(hfi1_read_8051(hfi, start + i * sizeof(code[0]) + i),
-                        ==,
-                        code[i]);
+                        ==, code[i]);
     }
     hfi1_write(hfi, A_DC_DC8051_CFG_RAM_ACCESS_SETUP, 0);
     g_assert_cmphex(hfi1_read_8051(hfi, start), ==, 0);

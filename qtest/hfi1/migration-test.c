@@ -199,19 +199,12 @@ static size_t find_identity(GBytes *state, const Peer *peer)
     return state_find(state, start, sizeof(start));
 }
 
-static void check_refused(Hfi1 *hfi, GBytes *state, const char *message)
-{
-    g_assert_false(machine_load(hfi->machine, state));
-    machine_expect_log(hfi->machine, message);
-    machine_skip_log(hfi->machine);
-}
-
 static void check_byte_refused(Hfi1 *hfi, GBytes *state, size_t offset,
                                uint8_t value, const char *message)
 {
     g_autoptr(GBytes) damaged = state_with_byte(state, offset, value);
 
-    check_refused(hfi, damaged, message);
+    machine_expect_refusal(hfi->machine, damaged, message);
 }
 
 /* Words that the test chose show where their neighbours are in the stream. */
@@ -249,7 +242,7 @@ static void test_damaged(Hfi1 *hfi)
     packet = state_find(state, held->bytes, held->length);
 
     cut = g_bytes_new_from_bytes(state, 0, packet + 1);
-    check_refused(hfi, cut, "*a saved packet is cut short*");
+    machine_expect_refusal(hfi->machine, cut, "*a saved packet is cut short*");
     check_byte_refused(hfi, state, packet + PACKET_LENGTH, 1, "*too long*");
     check_byte_refused(hfi, state, reg + REGISTER_ADDRESS, UINT8_MAX,
                        "*unknown register*");

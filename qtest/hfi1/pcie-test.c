@@ -9,7 +9,7 @@
 
 /* Where a real card has them */
 enum {
-    CAP_PM = 0x40, CAP_EXPRESS = 0x70, CAP_MSIX = 0xb0, CAP_AER = 0x100,
+    CAP_PM = 0x40, CAP_EXPRESS = 0x70, CAP_MSIX = 0xb0,
     CAP_SECONDARY = 0x148, CAP_TPH = 0x178, EQUALIZER_CONTROL = 0x890,
 };
 

@@ -9,7 +9,7 @@
 
 /* SFF-8636 */
 enum {
-    STATUS = 2, FLAT_MEMORY = 1 << 2, TX_DISABLE = 86, PAGE_SELECT = 127,
+    FLAT_MEMORY = 1 << 2, TX_DISABLE = 86, PAGE_SELECT = 127,
     UPPER_PAGE = 128, TECHNOLOGY = 147, PART = 168, ATTENUATION = 189,
     CHECKSUM = 191, BIT_RATE = 222, AMPLITUDES = 225, AMPLITUDE = 238,
     CONTROL_PAGE = 3,
@@ -28,7 +28,7 @@ static void test_copper(Hfi1 *hfi)
     uint8_t sum = 0;
 
     qsfp_write_byte(hfi, PAGE_SELECT, 0);
-    g_assert_true(qsfp_read_byte(hfi, STATUS) & FLAT_MEMORY);
+    g_assert_true(qsfp_read_byte(hfi, QSFP_STATUS) & FLAT_MEMORY);
     qsfp_begin_read(hfi, UPPER_PAGE);
     qsfp_finish_read(hfi, memory + UPPER_PAGE, sizeof(memory) - UPPER_PAGE);
     for (unsigned offset = UPPER_PAGE; offset < CHECKSUM; offset++) {
@@ -48,7 +48,7 @@ static void test_copper(Hfi1 *hfi)
 
 static void test_optical(Hfi1 *hfi)
 {
-    g_assert_false(qsfp_read_byte(hfi, STATUS) & FLAT_MEMORY);
+    g_assert_false(qsfp_read_byte(hfi, QSFP_STATUS) & FLAT_MEMORY);
     g_assert_cmphex(qsfp_read_byte(hfi, TECHNOLOGY), <, 0xa0);
     g_assert_cmphex(qsfp_read_byte(hfi, BIT_RATE), >=, 0x64);
     qsfp_write_byte(hfi, TX_DISABLE, 0x0f);
@@ -69,7 +69,7 @@ static void test_pins(Hfi1 *hfi)
 {
     assert_pin(hfi, PRESENT_N, false);
     assert_pin(hfi, INT_N, false);
-    qsfp_read_byte(hfi, STATUS);
+    qsfp_read_byte(hfi, QSFP_STATUS);
     assert_pin(hfi, INT_N, true);
     assert_field(hfi1_read(hfi, A_ASIC_QSFP_IN + HFI1_QSFP_STRIDE), QSFP,
                  PRESENT_N, true);
@@ -87,7 +87,7 @@ static void test_pins(Hfi1 *hfi)
     assert_csr(hfi, A_ASIC_QSFP_STATUS, R_QSFP_INT_N_MASK);
 
     hfi1_write(hfi, A_ASIC_QSFP_CLEAR, R_QSFP_INT_N_MASK);
-    qsfp_read_byte(hfi, STATUS);
+    qsfp_read_byte(hfi, QSFP_STATUS);
     assert_csr(hfi, A_ASIC_QSFP_STATUS, 0);
     hfi1_write(hfi, A_ASIC_QSFP_FORCE, R_QSFP_INT_N_MASK);
     hfi1_expect_interrupt(hfi, HFI1_IS_QSFP);

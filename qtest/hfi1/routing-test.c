@@ -7,7 +7,7 @@
 #include "qemu/osdep.h"
 #include "hfi1/driver.h"
 
-enum { OTHER = HFI1_RCV_CONTEXTS - 1, PKEY_BITS = 16, L4_ETHERNET = 0x78 };
+enum { OTHER = HFI1_RCV_CONTEXTS - 1, L4_ETHERNET = 0x78 };
 
 static ReceiveQueue start_other(Hfi1 *hfi)
 {

@@ -5,6 +5,7 @@
  */
 
 #include "qemu/osdep.h"
+#include "qemu/timer.h"
 #include "qle7140/driver.h"
 
 enum { EEPROM_LENGTH = 2, EEPROM_GUID, EEPROM_READ = 1, EEPROM_SPARE = 100 };
@@ -168,7 +169,7 @@ static void test_unplug(Qle *qle)
     qle_fill(qle, FIRST_LARGE, PACKET(), 0, 2);
     slot_unplug(&qle->slot, "hfi0");
     WAIT_FOR(qle->peer->socket < 0);
-    qtest_clock_step(qle->machine->qts, 10 * G_TIME_SPAN_SECOND * 1000);
+    qtest_clock_step(qle->machine->qts, 10 * NANOSECONDS_PER_SECOND);
 }
 
 int main(int argc, char **argv)

@@ -168,7 +168,7 @@ uint64_t qle_psm_word(unsigned context, unsigned tid, unsigned offset_dws,
                     (context << R_PSM_CONTEXT_SHIFT & R_PSM_CONTEXT_MASK) |
                     flags | QLE_PSM_VERSION << R_PSM_VERSION_SHIFT;
     uint16_t checksum = PACKET_LNH_BTH + packet_wire_bytes(PACKET(
-        .extension_bytes = PSM_HEADER_BYTES)) / 4 - word - (word >> 16) -
+        .extension_bytes = PSM_HEADER_BYTES)) / DWORD - word - (word >> 16) -
         (word >> 48);
 
     return FIELD_DP64(word, PSM, CHECKSUM, checksum);

@@ -9,7 +9,6 @@
 
 #include "qemu/bswap.h"
 #include "hw/qle7140/regs.h"
-#include "common/migration.h"
 #include "common/peer.h"
 #include "common/slot.h"
 

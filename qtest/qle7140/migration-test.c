@@ -6,6 +6,7 @@
 
 #include "qemu/osdep.h"
 #include "qobject/qdict.h"
+#include "common/migration.h"
 #include "common/process.h"
 #include "qle7140/driver.h"
 
@@ -40,15 +41,13 @@ static void check_refused(Qle *qle, GBytes *state, size_t offset,
     g_autoptr(GBytes) damaged = state_with_byte(state, offset, UINT8_MAX);
     g_autoptr(QDict) reply = NULL;
 
-    g_assert_false(machine_load(qle->machine, damaged));
-    machine_expect_log(qle->machine, message);
+    machine_expect_refusal(qle->machine, damaged, message);
 
     /* What was refused is still in the card, and nothing may act on it. */
     reply = qtest_qmp(qle->machine->qts, "{'execute': 'qom-get', "
                       "'arguments': {'path': 'hfi0', 'property': 'inspect'}}");
     g_assert_true(qdict_haskey(reply, "error"));
     g_assert_cmphex(qle_read(qle, A_REVISION), ==, 0);
-    machine_skip_log(qle->machine);
 }
 
 static void test_damaged(Qle *qle)

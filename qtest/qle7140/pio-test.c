@@ -5,6 +5,7 @@
  */
 
 #include "qemu/osdep.h"
+#include "qemu/timer.h"
 #include "qle7140/driver.h"
 
 enum { PBC_DWS = 2, FLIPPED = R_AVAIL_GENERATION_MASK,
@@ -79,7 +80,7 @@ static void test_back_pressure(Qle *qle)
 
     while (!qle_read(qle, A_TX_FLOW_STALL_CNT)) {
         qle_send(qle, FIRST_LARGE, full);
-        sent++;
+        g_assert_cmpuint(sent++, <=, RING_BYTES / TEST_MTU);
     }
     qle_send(qle, 0, small);
     qle_send(qle, 1, smp);
@@ -152,7 +153,7 @@ static void test_mistakes(Qle *qle)
 
     qle_fill(qle, FIRST_LARGE, PACKET(), 0, PBC_DWS);
     settle();
-    qtest_clock_step(qle->machine->qts, 10 * G_TIME_SPAN_SECOND * 1000);
+    qtest_clock_step(qle->machine->qts, 10 * NANOSECONDS_PER_SECOND);
     machine_expect_log(qle->machine, "*64: its last dword never came");
     qle_expect_errors(qle, R_ERR_SEND_UNDER_RUN_MASK);
     peer_expect_nothing(qle->peer);

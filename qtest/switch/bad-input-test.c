@@ -67,7 +67,7 @@ static void test_peers(void)
 {
     WireHello hello = { WIRE_MAGIC, 99, WIRE_FABRIC_INFINIBAND };
     Rig *rig = rig_start_active(2, "");
-    Peer *peer = rig_connect(rig, 3);
+    Peer *peer = rig_new_host(rig, 3);
 
     peer_connect_mute(peer);
     peer_write_frame(peer, (WireHeader) { WIRE_HELLO, .length = sizeof(hello) },
@@ -79,7 +79,7 @@ static void test_peers(void)
     rig_expect_warning(rig, "*switch:4: *unexpected frame of type 255*");
     rig_check_delivery(rig, 1, 2);
 
-    peer = rig_connect(rig, 5);
+    peer = rig_new_host(rig, 5);
     peer->identity = rig->hosts[2]->identity;
     peer_connect(peer);
     peer_poll(peer);

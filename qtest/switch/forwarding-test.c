@@ -9,6 +9,10 @@
 #include "switch/rig.h"
 
 enum { TRAP_LINK_CHANGED = 128, BTH_FECN = 12, SAMPLES_RESULT_EXTENDED = 0x1e };
+enum { SELECT_RELAY_ERRORS = 1 << 5 };
+
+/* What rig_check_delivery() adds to a counter of data */
+enum { DELIVERY_DWORDS = 518 };
 
 static void test_unicast(void)
 {
@@ -24,9 +28,10 @@ static void test_unicast(void)
     rig_check_delivery(rig, 2, 3);
     g_assert_cmpuint(rig_counter(rig, 2, IB_PC_ERR_SWITCH_REL_F), ==, 2);
     g_assert_cmpuint(rig_counter(rig, 2, IB_PC_ERR_RCV_F), ==, 1);
-    g_assert_cmpuint(rig_counter(rig, 3, IB_PC_XMT_BYTES_F), ==, 2 * 518);
+    g_assert_cmpuint(rig_counter(rig, 3, IB_PC_XMT_BYTES_F), ==,
+                     2 * DELIVERY_DWORDS);
 
-    mad_set_field(clear, 0, IB_PC_COUNTER_SELECT_F, 1 << 5);
+    mad_set_field(clear, 0, IB_PC_COUNTER_SELECT_F, SELECT_RELAY_ERRORS);
     rig_pma(rig, IB_MAD_METHOD_SET, IB_GSI_PORT_COUNTERS, clear);
     g_assert_cmpuint(rig_counter(rig, 2, IB_PC_ERR_SWITCH_REL_F), ==, 0);
     g_assert_cmpuint(rig_counter(rig, UINT8_MAX, IB_PC_ERR_RCV_F), ==, 1);
@@ -149,10 +154,10 @@ static void test_samples(void)
     WAIT_FOR(sample_status(rig, IB_GSI_PORT_SAMPLES_RESULT, data) == DONE);
     g_assert_cmpuint(lduw_be_p(data), ==, TAG);
     g_assert_cmpuint(ldl_be_p(data + 4), ==, 1);
-    g_assert_cmpuint(ldl_be_p(data + 8), ==, 518);
+    g_assert_cmpuint(ldl_be_p(data + 8), ==, DELIVERY_DWORDS);
     rig_check_delivery(rig, 2, 3);
     sample_status(rig, SAMPLES_RESULT_EXTENDED, data);
-    g_assert_cmpuint(ldq_be_p(data + 16), ==, 518);
+    g_assert_cmpuint(ldq_be_p(data + 16), ==, DELIVERY_DWORDS);
     rig_stop(rig);
 }
 

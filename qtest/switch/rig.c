@@ -132,7 +132,7 @@ void rig_fault(Rig *rig, const char *fault)
     g_assert_cmpstr(rig_try_fault(rig, fault), ==, NULL);
 }
 
-Peer *rig_connect(Rig *rig, unsigned host)
+Peer *rig_new_host(Rig *rig, unsigned host)
 {
     g_autofree char *path = g_strdup_printf("%s/%u.sock", rig->folder, host);
 
@@ -145,7 +145,7 @@ Peer *rig_connect(Rig *rig, unsigned host)
 
 Peer *rig_link(Rig *rig, unsigned host)
 {
-    Peer *peer = rig_connect(rig, host);
+    Peer *peer = rig_new_host(rig, host);
 
     peer_connect(peer);
     peer_poll(peer);

@@ -33,8 +33,9 @@ void rig_expect_warning(Rig *rig, const char *pattern);
 char *rig_try_fault(Rig *rig, const char *fault);
 void rig_fault(Rig *rig, const char *fault);
 
-/* Connects a host, and then trains its link. */
-Peer *rig_connect(Rig *rig, unsigned host);
+/* Replaces a host with one that has yet to connect. */
+Peer *rig_new_host(Rig *rig, unsigned host);
+/* Also connects it, and trains its link. */
 Peer *rig_link(Rig *rig, unsigned host);
 
 /* The rest is for InfiniBand. A path is the ports after the first switch. */
