@@ -35,17 +35,14 @@ static void test_resets(Card *card)
         card_push_traffic(card);
         resets[i](card);
         WAIT_FOR(!link_is_up(&card->peer->cable.link));
-        card_bring_up(card);
+        card_bring_up(card, STAGE_POWERED);
         card_check_traffic(card);
     }
 }
 
 static void check_replug(Card *card)
 {
-    WAIT_FOR(card->peer->socket < 0);
-    qtest_qmp_device_add(card->machine->qts, card->type->device, "hfi0",
-                         "{'bus': 'rp0', 'chardev': 'cable'}");
-    card_bring_up(card);
+    card_bring_up(card, STAGE_UNPLUGGED);
     machine_skip_log(card->machine);
     card_check_traffic(card);
 }

@@ -60,7 +60,7 @@ static void test_failed_loadvm(Card *card)
 
     machine_fail_loadvm(card->machine, landmark, sizeof(landmark), 0);
     machine_resume(card->machine);
-    card_bring_up(card);
+    card_bring_up(card, STAGE_POWERED);
     card_check_traffic(card);
     g_bytes_unref(machine_save(card->machine));
 }

@@ -9,8 +9,8 @@
 
 const CardType *const card_types[] = { &hfi1_card, &qle7140_card };
 
-Card *card_new(const CardType *type, Machine *machine, unsigned slot,
-               Peer *peer)
+static Card *attach(const CardType *type, Machine *machine, unsigned slot,
+                    Peer *peer)
 {
     Card *card = g_new(Card, 1);
 
@@ -23,6 +23,14 @@ Card *card_new(const CardType *type, Machine *machine, unsigned slot,
         peer->fabric = type->fabric;
         peer_connect(peer);
     }
+    return card;
+}
+
+Card *card_new(const CardType *type, Machine *machine, unsigned slot,
+               Peer *peer)
+{
+    Card *card = attach(type, machine, slot, peer);
+
     type->probe(card);
     return card;
 }
@@ -33,17 +41,35 @@ void card_free(Card *card)
     g_free(card);
 }
 
-Card *card_start(const CardType *type, PeerTransport transport,
-                 const char *arguments)
+static Card *start(const CardType *type, PeerTransport transport,
+                   const char *arguments, const char *properties,
+                   CardStage stage)
 {
     Peer *peer = peer_new(transport);
     g_autofree char *chardev = peer_chardev_option(peer);
-    Card *card = card_new(type, machine_start(
-        "%s %s -device %s,id=hfi0,bus=rp0,chardev=cable", arguments, chardev,
-        type->device), 0, peer);
+    Card *card = attach(type, machine_start(
+        "%s %s -device %s,id=hfi0,bus=rp0,chardev=cable%s%s", arguments,
+        chardev, type->device, *properties ? "," : "", properties), 0, peer);
 
-    type->link_up(card, NULL);
+    if (stage != STAGE_POWERED) {
+        type->probe(card);
+    }
+    if (stage == STAGE_ACTIVE) {
+        type->link_up(card, NULL);
+    }
     return card;
+}
+
+Card *card_start(const CardType *type, PeerTransport transport,
+                 const char *arguments)
+{
+    return start(type, transport, arguments, "", STAGE_ACTIVE);
+}
+
+Card *card_start_at(const CardType *type, PeerTransport transport,
+                    const char *properties, CardStage stage)
+{
+    return start(type, transport, "", properties, stage);
 }
 
 void card_stop(Card *card)
@@ -95,7 +121,7 @@ void card_add_type_test(const char *path, void (*run)(const CardType *type))
     add_for_each_type(path, (CardTest) { .on_type = run });
 }
 
-void card_bring_up(Card *card)
+static void probe_again(Card *card)
 {
     machine_free_from(card->machine, card->first_byte);
     card->type->attach(card, card->slot->index);
@@ -105,7 +131,21 @@ void card_bring_up(Card *card)
     }
     peer_offline(card->peer, 0);
     card->type->probe(card);
-    card->type->link_up(card, NULL);
+}
+
+void card_bring_up(Card *card, CardStage stage)
+{
+    if (stage >= STAGE_UNPLUGGED) {
+        WAIT_FOR(card->peer->socket < 0);
+        qtest_qmp_device_add(card->machine->qts, card->type->device, "hfi0",
+                             "{'bus': 'rp0', 'chardev': 'cable'}");
+    }
+    if (stage >= STAGE_POWERED) {
+        probe_again(card);
+    }
+    if (stage >= STAGE_PROBED) {
+        card->type->link_up(card, NULL);
+    }
 }
 
 void card_start_over(Card *card)
@@ -113,7 +153,7 @@ void card_start_over(Card *card)
     /* The first may only retrain PCI Express. */
     slot_bus_reset(card->slot);
     slot_bus_reset(card->slot);
-    card_bring_up(card);
+    card_bring_up(card, STAGE_POWERED);
 }
 
 void card_push_traffic(Card *card)

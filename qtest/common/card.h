@@ -15,6 +15,14 @@
 
 typedef struct Card Card;
 
+/* How far a card is from carrying traffic */
+typedef enum CardStage {
+    STAGE_ACTIVE,
+    STAGE_PROBED,       /* the link is down */
+    STAGE_POWERED,      /* it needs a probe */
+    STAGE_UNPLUGGED,    /* only as a test leaves it */
+} CardStage;
+
 typedef struct CardType {
     const char *device;
     WireFabric fabric;
@@ -69,14 +77,17 @@ void card_free(Card *card);
 /* An Active "hfi0" in a new QEMU, cabled to a mock peer. */
 Card *card_start(const CardType *type, PeerTransport transport,
                  const char *arguments);
+/* Likewise up to @stage; @properties are for -device. */
+Card *card_start_at(const CardType *type, PeerTransport transport,
+                    const char *properties, CardStage stage);
 void card_stop(Card *card);
 
 /* Runs a test on such a card, or one that starts its own, for each type. */
 void card_add_test(const char *path, void (*run)(Card *card));
 void card_add_type_test(const char *path, void (*run)(const CardType *type));
 
-/* Brings a card that was just reset to Active, with all memory free again. */
-void card_bring_up(Card *card);
+/* Takes the steps from @stage to Active. A probe frees all its memory. */
+void card_bring_up(Card *card, CardStage stage);
 /* Likewise from any state, through a bus reset. */
 void card_start_over(Card *card);
 

@@ -26,7 +26,6 @@ static void test_ignores_credit(Hfi1 *hfi)
     hfi1_probe(hfi);
     peer_connect(hfi->peer);
     hfi1_link_up(hfi);
-    hfi1_check_traffic(hfi);
 }
 
 /* QEMU must neither block on a full socket nor buffer without end. */
@@ -51,7 +50,6 @@ static void test_stops_reading(Hfi1 *hfi)
     for (unsigned i = 0; i < HFI1_DATA_VLS * PACKETS_PER_LANE; i++) {
         peer_expect(hfi->peer, &packets[i % HFI1_DATA_VLS]);
     }
-    hfi1_check_traffic(hfi);
 }
 
 static void test_random_packets(Hfi1 *hfi)
@@ -78,7 +76,6 @@ static void test_random_packets(Hfi1 *hfi)
     }
     WAIT_FOR(hfi1_read(hfi, A_DCC_PRF_PORT_RCV_PKTS_CNT) == PACKETS);
     queue_restart(&hfi->verbs);
-    hfi1_check_traffic(hfi);
 }
 
 int main(int argc, char **argv)

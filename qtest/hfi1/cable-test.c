@@ -84,6 +84,7 @@ static void test_two_qemus(Hfi1 *hfi)
         machine_stop(machine);
         hfi1_expect_link_down(hfi, HFI1_DOWN_SIGNAL_LOST);
     }
+    peer_connect(hfi->peer);
 }
 
 static void test_peer_returns(Hfi1 *hfi)
@@ -98,7 +99,6 @@ static void test_peer_returns(Hfi1 *hfi)
         peer_connect(hfi->peer);
         hfi1_link_up(hfi);
     }
-    hfi1_check_traffic(hfi);
 }
 
 static void test_bus_mastering(Hfi1 *hfi)
@@ -117,7 +117,6 @@ static void test_bus_mastering(Hfi1 *hfi)
     peer_expect(hfi->peer, packet);
     peer_expect(hfi->peer, packet);
     WAIT_FOR(FIELD_EX64(*hfi->pio.credit, CREDIT, COUNTER) == 1);
-    hfi1_check_traffic(hfi);
 }
 
 static void expect_failed_dma(Hfi1 *hfi, const char *source)
@@ -160,10 +159,6 @@ static void test_dma_at_own_bar(Hfi1 *hfi)
     for (unsigned i = 0; i < HFI1_MAP_ENTRIES / sizeof(uint64_t); i++) {
         assert_csr(hfi, ARRAY_CSR(RCV_RSM_MAP_TABLE, i), 0);
     }
-
-    hfi1_probe(hfi);
-    hfi1_link_up(hfi);
-    hfi1_check_traffic(hfi);
 }
 
 int main(int argc, char **argv)
@@ -173,14 +168,16 @@ int main(int argc, char **argv)
     g_test_add_data_func("/cable/two-cards/stream", ",shm=off", test_two_cards);
     g_test_add_data_func("/cable/self-loop/shared-memory", "", test_self_loop);
     g_test_add_data_func("/cable/self-loop/stream", ",shm=off", test_self_loop);
-    hfi1_add_test("/cable/two-qemus/unix", test_two_qemus, STAGE_PROBED);
+    hfi1_add_test("/cable/two-qemus/unix", test_two_qemus, STAGE_PROBED,
+                  .end = STAGE_PROBED);
     hfi1_add_test("/cable/two-qemus/tcp", test_two_qemus, STAGE_PROBED,
-                  PEER_TCP);
+                  PEER_TCP, .end = STAGE_PROBED);
     hfi1_add_test("/cable/peer-returns/shared-memory", test_peer_returns,
                   .transport = PEER_SHARED_BELL);
     hfi1_add_test("/cable/peer-returns/stream", test_peer_returns,
                   .transport = PEER_STREAM);
     hfi1_add_test("/cable/bus-mastering", test_bus_mastering);
-    hfi1_add_test("/cable/dma-at-own-bar", test_dma_at_own_bar);
+    hfi1_add_test("/cable/dma-at-own-bar", test_dma_at_own_bar,
+                  .end = STAGE_POWERED);
     return g_test_run();
 }

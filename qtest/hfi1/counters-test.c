@@ -114,6 +114,7 @@ static void test_widths(Hfi1 *hfi)
         { ARRAY_CSR(RCV_COUNTER_ARRAY32, HFI1_RCV_ICRC_ERR_CNT), 32 },
         { A_SEND_DMA_DESC_FETCHED_CNT, 32 },
     };
+    const Packet *good = PACKET();
     const Packet *damaged = PACKET(.flags = PACKET_BAD_ICRC,
                                    .payload_bytes = 0);
 
@@ -125,7 +126,8 @@ static void test_widths(Hfi1 *hfi)
 
             hfi1_write(hfi, counters[i].csr, start);
             assert_csr(hfi, counters[i].csr, start & top);
-            sdma_send(&hfi->sdma[0], PACKET());
+            sdma_send(&hfi->sdma[0], good);
+            peer_expect(hfi->peer, good);
             peer_send(hfi->peer, damaged);
             queue_expect_header(&hfi->verbs, damaged, R_RHF_ICRC_ERR_MASK);
             assert_csr(hfi, counters[i].csr, (start + 1) & top);

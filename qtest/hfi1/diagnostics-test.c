@@ -68,6 +68,9 @@ static void test_inspect(Hfi1 *hfi)
     assert_int(qdict_get_qdict(card, "counters"), "DCC_PRF_PORT_RCV_PKTS_CNT",
                1);
     assert_int(qdict_get_qdict(card, "faults"), "dropped", 1);
+
+    hfi1_inject(hfi, "clear");
+    sdma_expect_halt(&hfi->sdma[2], R_SDMA_ERR_TIMEOUT_MASK);
 }
 
 static void test_inspect_changes_nothing(Hfi1 *hfi)
@@ -84,6 +87,8 @@ static void test_inspect_changes_nothing(Hfi1 *hfi)
     qobject_unref(inspect(hfi));
     after = machine_save(hfi->machine);
     g_assert_true(g_bytes_equal(before, after));
+    machine_resume(hfi->machine);
+    peer_reconnect(hfi->peer);
 }
 
 typedef struct QEMU_PACKED CaptureHeader {
@@ -157,6 +162,10 @@ static void test_capture(Hfi1 *hfi)
     g_assert_cmphex(check_record(&next, false, bypass), ==, hfi1_pbc(bypass));
     assert_field(check_record(&next, true, held), RHF, ICRC_ERR, true);
     g_assert_cmpuint(next - (const uint8_t *)header, ==, size);
+
+    peer_expect(hfi->peer, sent);
+    peer_expect(hfi->peer, bypass);
+    queue_expect_header(&hfi->verbs, held, R_RHF_ICRC_ERR_MASK);
 }
 
 /* Expects a complaint at the write, and then puts the old value back. */
@@ -191,7 +200,6 @@ static void test_bad_positions(Hfi1 *hfi)
                     "hfi0: SEND_DMA_TAIL[6]: moved from 1 to 0*");
     hfi1_inject(hfi, "egress-release");
     peer_expect(hfi->peer, packet);
-    hfi1_check_traffic(hfi);
 }
 
 #define CHECK_FIXED(hfi, name, unit, change) \
@@ -208,7 +216,6 @@ static void test_changes_while_enabled(Hfi1 *hfi)
     CHECK_FIXED(hfi, SEND_CTXT_CTRL, 159, IN_FIELD(SEND_CTXT_CTRL, BASE, 1));
     CHECK_FIXED(hfi, SEND_DMA_BASE_ADDR, 0, HFI1_RCV_PAGE_BYTES);
     CHECK_FIXED(hfi, SEND_DMA_LEN_GEN, 0, 2 * SDMA_RING_SIZE);
-    hfi1_check_traffic(hfi);
 }
 
 int main(int argc, char **argv)

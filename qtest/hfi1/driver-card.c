@@ -5,7 +5,6 @@
  */
 
 #include "qemu/osdep.h"
-#include "common/card.h"
 #include "hfi1/driver.h"
 
 enum { PIO_THRESHOLD = 256, VERBS = 1, PIO = HFI1_SEND_CONTEXTS - 1 };

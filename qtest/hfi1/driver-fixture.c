@@ -16,25 +16,16 @@ void hfi1_attach(Hfi1 *hfi, Machine *machine, unsigned slot)
 static void run_test(const void *data)
 {
     const Hfi1Test *test = data;
-    Peer *peer = peer_new(test->transport);
-    g_autofree char *chardev = peer_chardev_option(peer);
-    Machine *machine = machine_start(
-        "%s -device hfi1,id=hfi0,bus=rp0,chardev=cable,guid=%llu%s%s", chardev,
-        TEST_GUID, test->properties ? "," : "", test->properties ?: "");
-    Hfi1 hfi;
+    g_autofree char *properties = g_strdup_printf(
+        "guid=%llu%s%s", TEST_GUID, test->properties ? "," : "",
+        test->properties ?: "");
+    Card *card = card_start_at(&hfi1_card, test->transport, properties,
+                               test->stage);
 
-    hfi1_attach(&hfi, machine, 0);
-    hfi.peer = peer;
-    peer_connect(peer);
-    if (test->stage != STAGE_POWERED) {
-        hfi1_probe(&hfi);
-    }
-    if (test->stage == STAGE_ACTIVE) {
-        hfi1_link_up(&hfi);
-    }
-    test->run(&hfi);
-    machine_stop(machine);
-    peer_free(peer);
+    test->run(card->driver);
+    card_bring_up(card, test->end);
+    hfi1_check_traffic(card->driver);
+    card_stop(card);
 }
 
 void hfi1_register_test(const char *path, const Hfi1Test *test)
@@ -51,7 +42,8 @@ void hfi1_check_traffic(Hfi1 *hfi)
     pio_check_delivery(&hfi->pio, small);
     sdma_send(&hfi->sdma[0], large);
     peer_expect(hfi->peer, large);
-    queue_check_delivery(&hfi->verbs, large);
+    queue_check_delivery(&hfi->verbs, PACKET(
+        .payload_bytes = MIN(TEST_MTU, hfi->verbs.buffer_bytes)));
 }
 
 void hfi1_check_traffic_to(Hfi1 *from, Hfi1 *to)

@@ -11,8 +11,7 @@
 
 #include "qemu/bswap.h"
 #include "hw/hfi1/regs.h"
-#include "common/peer.h"
-#include "common/slot.h"
+#include "common/card.h"
 
 #define TEST_GUID 0x0011750101123450ull     /* plus the slot */
 
@@ -74,19 +73,21 @@ struct Hfi1 {
 
 /* driver-fixture.c */
 
-typedef enum Hfi1Stage { STAGE_ACTIVE, STAGE_PROBED, STAGE_POWERED } Hfi1Stage;
-
 typedef struct Hfi1Test {
     void (*run)(Hfi1 *hfi);
-    Hfi1Stage stage;
+    CardStage stage;
     PeerTransport transport;
     const char *properties;     /* for -device, after a comma */
+    CardStage end;              /* where the test leaves the card */
 } Hfi1Test;
 
 /* Settings without the bell's thread, whose timeout would hide a lost call. */
 #define NO_WAKE_UPS .transport = PEER_STREAM, .properties = "shm=off"
 
-/* Runs a test on "hfi0" in a new QEMU, cabled to a mock peer. */
+/*
+ * Runs a test on "hfi0" in a new QEMU, cabled to a mock peer. Afterwards the
+ * card must carry traffic, with no more help than its stage calls for.
+ */
 #define hfi1_add_test(path, ...) \
     hfi1_register_test(path, &(Hfi1Test) { __VA_ARGS__ })
 void hfi1_register_test(const char *path, const Hfi1Test *test);

@@ -47,6 +47,13 @@ static void check_passes(Hfi1 *hfi, uint64_t checks, const Packet *packet)
     peer_expect(hfi->peer, packet);
 }
 
+/* With every check on but the two that admit only KDETH packets */
+static void check_verbs_pass(Hfi1 *hfi)
+{
+    check_passes(hfi, R_CHECK_ALL_MASK &
+                 ~(R_CHECK_OPCODE_MASK | R_CHECK_NON_KDETH_MASK), PACKET());
+}
+
 static void expect_egress_error(Hfi1 *hfi, uint64_t error)
 {
     hfi1_expect_interrupt(hfi, HFI1_IS_EGRESS_ERR);
@@ -114,6 +121,7 @@ static void test_key_checks(Hfi1 *hfi)
 
     /* One bit turns them all off. */
     check_passes(hfi, R_CHECK_ALL_MASK & ~R_CHECK_ENABLE_MASK, PACKET());
+    check_verbs_pass(hfi);
 }
 
 static void test_format_checks(Hfi1 *hfi)
@@ -126,8 +134,7 @@ static void test_format_checks(Hfi1 *hfi)
     FAILS_WITH_PBC(VL_MAPPING, PACKET(), other_vl);
     PASSES(BYPASS_VL_MAPPING, PACKET_BYPASS(.sc = 16 + 3));
     FAILS_WITH_PBC(BYPASS_VL_MAPPING, PACKET_BYPASS(), other_vl);
-    check_passes(hfi, R_CHECK_ALL_MASK &
-                 ~(R_CHECK_OPCODE_MASK | R_CHECK_NON_KDETH_MASK), PACKET());
+    check_verbs_pass(hfi);
     FAILS(RAW, PACKET(.next_header = PACKET_LNH_RAW));
     FAILS(RAW_IPV6, PACKET(.next_header = PACKET_LNH_RAW_IPV6));
     FAILS(GRH, PACKET(.next_header = PACKET_LNH_GRH));
@@ -138,6 +145,7 @@ static void test_format_checks(Hfi1 *hfi)
     FAILS_WITH_PBC(PBC_TEST, PACKET(), R_PBC_TEST_BAD_ICRC_MASK);
     FAILS_WITH_PBC(PBC_TEST, PACKET(), R_PBC_TEST_BAD_END_MASK);
     FAILS_WITH_PBC(PBC_STATIC_RATE, PACKET(), IN_FIELD(PBC, STATIC_RATE, 1));
+    check_verbs_pass(hfi);
 }
 
 static void test_length_checks(Hfi1 *hfi)
@@ -164,6 +172,7 @@ static void test_length_checks(Hfi1 *hfi)
     assert_csr(hfi, ARRAY_CSR(SEND_COUNTER_ARRAY32,
                               HFI1_SEND_MAX_MIN_LEN_ERR_CNT), 10);
     assert_csr(hfi, ARRAY_CSR(SEND_COUNTER_ARRAY32, HFI1_SEND_LEN_ERR_CNT), 4);
+    check_verbs_pass(hfi);
 }
 
 static void test_pbc_requests(Hfi1 *hfi)
@@ -216,7 +225,6 @@ static void test_link_state(Hfi1 *hfi)
     assert_csr(hfi, A_DCC_ERR_DROPPED_PKT_CNT, 1);
 
     hfi1_link_activate(hfi);
-    hfi1_check_traffic(hfi);
 }
 
 /* A correct driver can cause this, so nothing is logged. */
@@ -229,7 +237,6 @@ static void test_unsupported_vl(Hfi1 *hfi)
     peer_expect_nothing(hfi->peer);
     assert_csr(hfi, ARRAY_CSR(SEND_COUNTER_ARRAY32, HFI1_SEND_UNSUP_VL_ERR_CNT),
                1);
-    hfi1_check_traffic(hfi);
 }
 
 static void check_held_without(Hfi1 *hfi, uint64_t csr)
@@ -295,8 +302,8 @@ static void test_engines_take_turns(Hfi1 *hfi)
 {
     const Packet *packet = PACKET(.payload_bytes = TEST_MTU);
     SdmaRing *busy = &hfi->sdma[0], *other = &hfi->sdma[ENGINE];
+    unsigned sent = fill_lane(busy, packet);
 
-    fill_lane(busy, packet);
     sdma_send(busy, packet);
     sdma_send(other, packet);
     for (unsigned i = 0; i < 2; i++) {
@@ -304,6 +311,9 @@ static void test_engines_take_turns(Hfi1 *hfi)
         settle();
     }
     g_assert_cmpuint(sdma_head(other), ==, 1);
+    while (sent--) {
+        peer_expect(hfi->peer, packet);
+    }
 }
 
 static void test_link_down_ends_stall(Hfi1 *hfi)
@@ -315,7 +325,6 @@ static void test_link_down_ends_stall(Hfi1 *hfi)
     sdma_wait_idle(ring);
     hfi1_expect_link_down(hfi, HFI1_DOWN_PEER_ANNOUNCED);
     hfi1_link_up(hfi);
-    hfi1_check_traffic(hfi);
 }
 
 int main(int argc, char **argv)

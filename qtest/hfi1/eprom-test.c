@@ -108,13 +108,15 @@ static void test_misuse(Hfi1 *hfi)
     command(hfi, PAGE_PROGRAM, 0);
     machine_expect_log(hfi->machine,
                        "hfi0: ASIC_EEP_ADDR_CMD: *0x02 is not implemented");
+    test_platform_config(hfi);
 }
 
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    hfi1_add_test("/eprom/platform-config", test_platform_config,
-                  STAGE_POWERED);
-    hfi1_add_test("/eprom/misuse", test_misuse, STAGE_POWERED);
+    hfi1_add_test("/eprom/platform-config", test_platform_config, STAGE_POWERED,
+                  .end = STAGE_POWERED);
+    hfi1_add_test("/eprom/misuse", test_misuse, STAGE_POWERED,
+                  .end = STAGE_POWERED);
     return g_test_run();
 }

@@ -111,6 +111,7 @@ static void test_placement(Hfi1 *hfi)
                4);
     check_refused(&r, R_RHF_ICRC_ERR_MASK,
                   EXPECTED(TID, SECOND, 0, .flags = PACKET_BAD_ICRC));
+    check_placed(&r, r.second, EXPECTED(TID, SECOND, 0));
 }
 
 static uint32_t psn(unsigned generation, unsigned sequence)
@@ -175,6 +176,7 @@ static void test_flow_errors(Hfi1 *hfi)
     const uint64_t bad_sequence = R_TID_FLOW_SEQ_MISMATCH_MASK;
     const uint64_t bad_generation = R_TID_FLOW_GEN_MISMATCH_MASK;
     const uint64_t keep = R_TID_FLOW_KEEP_AFTER_SEQ_ERR_MASK;
+    const uint64_t next = psn(GENERATION + 1, 0) | R_TID_FLOW_VALID_MASK;
     Receiver r = start_receiver(hfi, R_RCV_CTXT_CTRL_TID_FLOW_ENABLE_MASK);
 
     hfi1_write(hfi, FLOW_CSR, flow(5, 0));
@@ -200,6 +202,10 @@ static void test_flow_errors(Hfi1 *hfi)
                               HFI1_RCV_TID_FLOW_SEQ_MISMATCH_CNT), 2);
     assert_csr(hfi, ARRAY_CSR(RCV_COUNTER_ARRAY32,
                               HFI1_RCV_TID_FLOW_GEN_MISMATCH_CNT), 4);
+
+    /* The driver recovers by starting the flow's next generation. */
+    hfi1_write(hfi, FLOW_CSR, next | bad_generation);
+    check_flow(&r, psn(GENERATION + 1, 0), true, GOOD_HEADER, next + 1);
 }
 
 int main(int argc, char **argv)

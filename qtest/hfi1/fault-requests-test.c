@@ -92,7 +92,6 @@ static void test_mistakes(Hfi1 *hfi)
     check_refused(hfi, "7", "*a text, or an object*");
     check_refused(hfi, "{'rate': 1}", "*\"kind\"");
     check_refused(hfi, "{'kind': 'drop', 'rate': []}", "*'rate' must be*");
-    hfi1_check_traffic(hfi);
 }
 
 static void test_limits(Hfi1 *hfi)

@@ -33,7 +33,6 @@ static void test_cable(Hfi1 *hfi)
     hfi1_inject(hfi, "cable-plug");
     assert_pin(hfi, PRESENT_N, false);
     hfi1_link_finish(hfi);
-    hfi1_check_traffic(hfi);
 }
 
 static void test_drop(Hfi1 *hfi)
@@ -83,6 +82,7 @@ static void test_seed(Hfi1 *hfi)
     g_assert_true(ctpop64(lost) >= 8 && ctpop64(lost) <= 24);
     g_assert_cmphex(losses(hfi, 8), !=, lost);
     g_assert_cmphex(losses(hfi, 7), ==, lost);
+    hfi1_inject(hfi, "clear");
 }
 
 static void test_corrupt_and_fecn(Hfi1 *hfi)
@@ -104,7 +104,6 @@ static void test_corrupt_and_fecn(Hfi1 *hfi)
     pio_send(&hfi->pio, PACKET(.payload_bytes = 0));
     peer_expect(hfi->peer, PACKET(.payload_bytes = 0, .fecn = true));
     assert_csr(hfi, A_DCC_PRF_PORT_MARK_FECN_CNT, 2);
-    hfi1_check_traffic(hfi);
 }
 
 static void test_delay(Hfi1 *hfi)
@@ -120,6 +119,7 @@ static void test_delay(Hfi1 *hfi)
     qtest_clock_step(hfi->machine->qts, 100 * SCALE_MS);
     peer_expect(hfi->peer, first);
     peer_expect(hfi->peer, behind);
+    hfi1_inject(hfi, "clear");
 }
 
 static void test_egress_hold(Hfi1 *hfi)
@@ -160,7 +160,6 @@ static void test_halts(Hfi1 *hfi)
     pio_expect_halt(&hfi->pio, R_SEND_CTXT_ERR_INCONSISTENT_SOP_MASK);
     hfi1_inject(hfi, "sdma-halt engine=9");
     sdma_expect_halt(&hfi->sdma[9], R_SDMA_ERR_TIMEOUT_MASK);
-    hfi1_check_traffic(hfi);
 }
 
 static void test_error_bits(Hfi1 *hfi)
@@ -183,7 +182,6 @@ static void test_error_bits(Hfi1 *hfi)
     hfi1_inject(hfi, "error-bit register=SEND_CTXT_ERR_STATUS[%u] bit=OVERFLOW",
                 hfi->pio.index);
     pio_expect_halt(&hfi->pio, R_SEND_CTXT_ERR_OVERFLOW_MASK);
-    hfi1_check_traffic(hfi);
 }
 
 static void test_header_flags(Hfi1 *hfi)
@@ -241,6 +239,7 @@ static void test_receive_queue(Hfi1 *hfi)
     hfi1_inject(hfi, "rx-stall context=1");
     peer_send(hfi->peer, packet);
     WAIT_FOR(hfi1_read(hfi, overflows) == 3);
+    hfi1_inject(hfi, "rx-resume context=1");
 }
 
 static void test_interrupts(Hfi1 *hfi)
@@ -289,7 +288,6 @@ static void test_firmware(Hfi1 *hfi)
                  LANES, 1);
     assert_field(hfi1_read_field(hfi, HFI1_FIELD_LOCAL_LNI), LOCAL_LNI,
                  RX_LANES, 1);
-    hfi1_check_traffic(hfi);
 }
 
 static void test_module(Hfi1 *hfi)
@@ -327,6 +325,10 @@ static void test_overheat(Hfi1 *hfi)
     hfi1_expect_no_interrupt(hfi, HFI1_IS_TCRIT);
     hfi1_inject(hfi, "overheat celsius=105");
     hfi1_expect_interrupt(hfi, HFI1_IS_TCRIT);
+
+    /* The driver leaves the chip frozen until it is loaded again. */
+    hfi1_freeze(hfi);
+    hfi1_inject(hfi, "overheat celsius=50");
 }
 
 static void test_pci_express(Hfi1 *hfi)
@@ -346,7 +348,6 @@ static void test_pci_express(Hfi1 *hfi)
                     PCI_ERR_COR_BAD_DLLP);
     g_assert_cmphex(config_read(card, CAP_AER + PCI_ERR_UNCOR_STATUS, 4), ==,
                     PCI_ERR_UNC_POISON_TLP);
-    hfi1_check_traffic(hfi);
 }
 
 static void test_counter(Hfi1 *hfi)
@@ -383,7 +384,6 @@ static void test_clear(Hfi1 *hfi)
     settle();
     hfi1_command(hfi, HFI1_CMD_MISC, 0);
     g_assert_true(qsfp_answers(hfi, HFI1_QSFP_I2C_ADDRESS));
-    hfi1_check_traffic(hfi);
 }
 
 int main(int argc, char **argv)
@@ -402,10 +402,10 @@ int main(int argc, char **argv)
     hfi1_add_test("/faults/interrupts", test_interrupts);
     hfi1_add_test("/faults/firmware", test_firmware, STAGE_PROBED);
     hfi1_add_test("/faults/module", test_module);
-    hfi1_add_test("/faults/overheat", test_overheat);
+    hfi1_add_test("/faults/overheat", test_overheat, .end = STAGE_POWERED);
     hfi1_add_test("/faults/pci-express", test_pci_express);
     hfi1_add_test("/faults/counter", test_counter);
-    hfi1_add_test("/faults/unplug", test_unplug);
+    hfi1_add_test("/faults/unplug", test_unplug, .end = STAGE_UNPLUGGED);
     hfi1_add_test("/faults/clear", test_clear);
     return g_test_run();
 }

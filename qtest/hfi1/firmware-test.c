@@ -168,10 +168,12 @@ static void test_commands(Hfi1 *hfi)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    hfi1_add_test("/firmware/sbus", test_sbus, STAGE_POWERED);
+    hfi1_add_test("/firmware/sbus", test_sbus, STAGE_POWERED,
+                  .end = STAGE_POWERED);
     hfi1_add_test("/firmware/authentication", test_authentication,
-                  STAGE_POWERED);
-    hfi1_add_test("/firmware/ram", test_ram, STAGE_PROBED);
-    hfi1_add_test("/firmware/commands", test_commands, STAGE_PROBED);
+                  STAGE_POWERED, .end = STAGE_POWERED);
+    hfi1_add_test("/firmware/ram", test_ram, STAGE_PROBED, .end = STAGE_PROBED);
+    hfi1_add_test("/firmware/commands", test_commands, STAGE_PROBED,
+                  .end = STAGE_PROBED);
     return g_test_run();
 }

@@ -131,6 +131,7 @@ static void test_second_level(Hfi1 *hfi)
     assert_csr(hfi, A_SEND_PIO_ERR_STATUS, 0);
     cause_pio_error(hfi);
     hfi1_expect_interrupt(hfi, HFI1_IS_PIO_ERR);
+    hfi1_write(hfi, A_SEND_PIO_ERR_CLEAR, UINT64_MAX);
 }
 
 static void test_counters(Hfi1 *hfi)
@@ -167,22 +168,19 @@ static void test_message_resets_card(Hfi1 *hfi)
                     PCI_EXP_DEVCTL_BCR_FLR);
     peer_send(hfi->peer, PACKET());
     WAIT_FOR(!link_is_up(&hfi->peer->cable.link));
-
-    slot_init(&hfi->slot, hfi->machine, 0);
-    hfi1_probe(hfi);
-    hfi1_link_up(hfi);
-    hfi1_check_traffic(hfi);
 }
 
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    hfi1_add_test("/interrupts/every-source", test_every_source, STAGE_POWERED);
+    hfi1_add_test("/interrupts/every-source", test_every_source, STAGE_POWERED,
+                  .end = STAGE_POWERED);
     hfi1_add_test("/interrupts/edge-per-source", test_edge_per_source);
     hfi1_add_test("/interrupts/masked-vector", test_masked_vector);
     hfi1_add_test("/interrupts/blocked", test_blocked);
     hfi1_add_test("/interrupts/second-level", test_second_level);
     hfi1_add_test("/interrupts/counters", test_counters);
-    hfi1_add_test("/interrupts/message-resets-card", test_message_resets_card);
+    hfi1_add_test("/interrupts/message-resets-card", test_message_resets_card,
+                  .end = STAGE_POWERED);
     return g_test_run();
 }

@@ -71,7 +71,6 @@ static void test_training(Hfi1 *hfi)
     hfi1_link_activate(hfi);
     hfi1_request_logical_state(hfi, HFI1_PORT_ARMED);
     g_assert_cmpint(hfi1_logical_state(hfi), ==, HFI1_PORT_ACTIVE);
-    hfi1_check_traffic(hfi);
 }
 
 static uint64_t read_idle(Hfi1 *hfi)
@@ -109,6 +108,7 @@ static void test_early_traffic(Hfi1 *hfi)
     hfi1_link_init(hfi);
     queue_expect(&hfi->control, smp);
     g_assert_cmphex(read_idle(hfi), ==, SMA_ARM);
+    hfi1_link_activate(hfi);
 }
 
 /* The Linux driver starts the link before it is ready for one. */
@@ -147,7 +147,6 @@ static void test_waits_for_recovery(Hfi1 *hfi)
     assert_still(hfi, HFI1_PHYS_POLLING);
     hfi1_unfreeze(hfi);
     hfi1_link_finish(hfi);
-    hfi1_check_traffic(hfi);
 }
 
 static void test_peer_bounces(Hfi1 *hfi)
@@ -183,6 +182,7 @@ static void test_host_goes_offline(Hfi1 *hfi)
     hfi1_write(hfi, A_DC_DC8051_CFG_RST, R_DC8051_RST_CORE_MASK);
     WAIT_FOR(!link_is_up(link));
     g_assert_cmphex(link->lost_reason, ==, LINK_DOWN_UNANNOUNCED);
+    hfi1_write(hfi, A_DC_DC8051_CFG_RST, 0);
 }
 
 static void test_peer_leaves_training(Hfi1 *hfi)
@@ -195,7 +195,6 @@ static void test_peer_leaves_training(Hfi1 *hfi)
     hfi1_expect_message(hfi, R_HOST_MSG_FAILED_VERIFY_CAP_MASK);
     hfi->peer->hesitant = false;
     hfi1_link_up(hfi);
-    hfi1_check_traffic(hfi);
 }
 
 static void test_stale_packets(Hfi1 *hfi)
@@ -206,7 +205,6 @@ static void test_stale_packets(Hfi1 *hfi)
     slot_set_bus_master(&hfi->slot, true);
     hfi1_link_up(hfi);
     queue_expect_nothing(&hfi->control);
-    hfi1_check_traffic(hfi);
 }
 
 static void test_freeze(Hfi1 *hfi)
@@ -222,7 +220,6 @@ static void test_freeze(Hfi1 *hfi)
 
     hfi1_unfreeze(hfi);
     g_assert_cmpuint(sdma_head(&hfi->sdma[0]), ==, 0);
-    hfi1_check_traffic(hfi);
 }
 
 static void test_loopbacks(Hfi1 *hfi)
@@ -248,7 +245,6 @@ static void test_loopbacks(Hfi1 *hfi)
     /* The driver leaves the LCB's loopback setting on for ordinary links. */
     set_physical_state(hfi, HFI1_PHYS_OFFLINE, 0);
     hfi1_link_up(hfi);
-    hfi1_check_traffic(hfi);
 }
 
 static void test_same_guid(Hfi1 *hfi)
@@ -262,7 +258,6 @@ static void test_same_guid(Hfi1 *hfi)
     hfi->peer->identity.guid++;
     peer_poll(hfi->peer);
     hfi1_link_finish(hfi);
-    hfi1_check_traffic(hfi);
 }
 
 int main(int argc, char **argv)
@@ -271,12 +266,14 @@ int main(int argc, char **argv)
     hfi1_add_test("/link/training", test_training, STAGE_PROBED);
     hfi1_add_test("/link/idle-messages", test_idle_messages);
     hfi1_add_test("/link/early-traffic", test_early_traffic, STAGE_PROBED);
-    hfi1_add_test("/link/waits-for-sdma", test_waits_for_sdma, STAGE_POWERED);
+    hfi1_add_test("/link/waits-for-sdma", test_waits_for_sdma, STAGE_POWERED,
+                  .end = STAGE_POWERED);
     hfi1_add_test("/link/does-not-wait-for-ever", test_does_not_wait_for_ever,
-                  STAGE_POWERED);
+                  STAGE_POWERED, .end = STAGE_POWERED);
     hfi1_add_test("/link/waits-for-recovery", test_waits_for_recovery);
     hfi1_add_test("/link/peer-bounces", test_peer_bounces);
-    hfi1_add_test("/link/host-goes-offline", test_host_goes_offline);
+    hfi1_add_test("/link/host-goes-offline", test_host_goes_offline,
+                  .end = STAGE_PROBED);
     hfi1_add_test("/link/peer-leaves-training", test_peer_leaves_training,
                   STAGE_PROBED);
     hfi1_add_test("/link/stale-packets", test_stale_packets);

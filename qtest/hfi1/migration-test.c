@@ -140,6 +140,7 @@ static void test_loopback(Hfi1 *hfi)
     hfi1_link_finish(hfi);
     migrate(hfi);
     hfi1_check_traffic_to(hfi, hfi);
+    hfi1_command(hfi, HFI1_CMD_SET_PHYSICAL_STATE, HFI1_PHYS_OFFLINE);
 }
 
 static void leave(Hfi1 *hfi)
@@ -170,6 +171,8 @@ static void test_peer_migrates(Hfi1 *hfi)
     hfi1_expect_no_interrupt(hfi, HFI1_IS_8051);
     qtest_clock_step(qts, NANOSECONDS_PER_SECOND);
     hfi1_expect_link_down(hfi, HFI1_DOWN_SIGNAL_LOST);
+    cable_forget_peer(&hfi->peer->cable);
+    peer_connect(hfi->peer);
 }
 
 static void test_another_peer(Hfi1 *hfi)
@@ -180,7 +183,6 @@ static void test_another_peer(Hfi1 *hfi)
     peer_connect(hfi->peer);
     hfi1_expect_link_down(hfi, HFI1_DOWN_SIGNAL_LOST);
     hfi1_link_up(hfi);
-    hfi1_check_traffic(hfi);
 }
 
 static size_t find_word(GBytes *state, uint64_t word)
@@ -258,6 +260,10 @@ static void test_damaged(Hfi1 *hfi)
                        find_word(state, (uint32_t)(MARK + 1)) + LAST_SEQUENCE,
                        HFI1_RHF_LAST_SEQUENCE + 1, "*sequence is at most 13");
     g_assert_true(machine_load(hfi->machine, state));
+    machine_resume(hfi->machine);
+    peer_reconnect(hfi->peer);
+    queue_release(&hfi->verbs);
+    queue_expect(&hfi->verbs, held);
 }
 
 static void test_saves_after_refusal(Hfi1 *hfi)
@@ -269,6 +275,7 @@ static void test_saves_after_refusal(Hfi1 *hfi)
                         sizeof(first_array_entry), LAST_SEQUENCE);
     machine_resume(hfi->machine);
     g_bytes_unref(machine_save(hfi->machine));
+    machine_resume(hfi->machine);
 }
 
 static void check_fixture(Hfi1 *hfi, const char *name)
@@ -309,11 +316,14 @@ int main(int argc, char **argv)
     hfi1_add_test("/migration/held-packets/stream", test_held_packets,
                   .transport = PEER_STREAM);
     g_test_add_func("/migration/two-cards", test_two_cards);
-    hfi1_add_test("/migration/loopback", test_loopback, STAGE_PROBED);
-    hfi1_add_test("/migration/peer-migrates", test_peer_migrates);
+    hfi1_add_test("/migration/loopback", test_loopback, STAGE_PROBED,
+                  .end = STAGE_PROBED);
+    hfi1_add_test("/migration/peer-migrates", test_peer_migrates,
+                  .end = STAGE_PROBED);
     hfi1_add_test("/migration/another-peer", test_another_peer);
     hfi1_add_test("/migration/damaged", test_damaged);
-    hfi1_add_test("/migration/saves-after-refusal", test_saves_after_refusal);
+    hfi1_add_test("/migration/saves-after-refusal", test_saves_after_refusal,
+                  .end = STAGE_POWERED);
     hfi1_add_test("/migration/fixtures", test_fixtures);
     return g_test_run();
 }

@@ -86,7 +86,6 @@ static void test_a0_stepping(Hfi1 *hfi)
 {
     assert_config(hfi, PCI_REVISION_ID, 1, UINT8_MAX, 0);
     assert_field(hfi1_read(hfi, A_CCE_REVISION), CCE_REVISION, MINOR, 0);
-    hfi1_check_traffic(hfi);
 }
 
 static void test_function_reset(Hfi1 *hfi)
@@ -113,10 +112,6 @@ static void test_function_reset(Hfi1 *hfi)
     assert_csr(hfi, A_ASIC_CFG_SCRATCH, MARK);
     assert_csr(hfi, A_DC_DC8051_CFG_LOCAL_GUID, TEST_GUID);
     WAIT_FOR(!link_is_up(&hfi->peer->cable.link));
-
-    hfi1_probe(hfi);
-    hfi1_link_up(hfi);
-    hfi1_check_traffic(hfi);
 }
 
 static void arm_retraining(Hfi1 *hfi)
@@ -140,9 +135,6 @@ static void test_machine_reset(Hfi1 *hfi)
     reset_machine(hfi);
     assert_csr(hfi, A_ASIC_CFG_SCRATCH, 0);
     WAIT_FOR(!link_is_up(&hfi->peer->cable.link));
-    hfi1_probe(hfi);
-    hfi1_link_up(hfi);
-    hfi1_check_traffic(hfi);
 }
 
 static void test_gen3_retraining(Hfi1 *hfi)
@@ -176,12 +168,14 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     hfi1_add_test("/pcie/configuration-space", test_configuration_space,
-                  STAGE_POWERED);
+                  STAGE_POWERED, .end = STAGE_POWERED);
     hfi1_add_test("/pcie/a0-stepping", test_a0_stepping,
                   .properties = "stepping=A0");
-    hfi1_add_test("/pcie/function-reset", test_function_reset);
-    hfi1_add_test("/pcie/machine-reset", test_machine_reset);
+    hfi1_add_test("/pcie/function-reset", test_function_reset,
+                  .end = STAGE_POWERED);
+    hfi1_add_test("/pcie/machine-reset", test_machine_reset,
+                  .end = STAGE_POWERED);
     hfi1_add_test("/pcie/gen3-retraining", test_gen3_retraining, STAGE_POWERED,
-                  .properties = "pcie-speed=5");
+                  .properties = "pcie-speed=5", .end = STAGE_POWERED);
     return g_test_run();
 }

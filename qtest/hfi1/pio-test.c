@@ -57,6 +57,9 @@ static void test_every_context(Hfi1 *hfi)
         peer_expect(hfi->peer, packet);
         assert_field(*contexts[i].credit, CREDIT, COUNTER, 2);
     }
+
+    /* The last of them took its place. */
+    pio_start(hfi, &hfi->pio);
 }
 
 static void test_out_of_order(Hfi1 *hfi)
@@ -80,6 +83,7 @@ static void test_out_of_order(Hfi1 *hfi)
     peer_expect(hfi->peer, first);
     peer_expect(hfi->peer, second);
     assert_field(*sc->credit, CREDIT, COUNTER, 5);
+    sc->filled = pio_blocks(first) + pio_blocks(second);
 }
 
 static void test_credit_return(Hfi1 *hfi)
@@ -141,6 +145,8 @@ static void test_credit_interrupt(Hfi1 *hfi)
     hfi1_expect_no_interrupt(hfi, source);
     hfi1_inject(hfi, "egress-release");
     hfi1_expect_interrupt(hfi, source);
+    peer_expect(hfi->peer, packet);
+    peer_expect(hfi->peer, packet);
 }
 
 static void check_halt(SendContext *sc, uint64_t error, const char *message)
@@ -210,7 +216,6 @@ static void test_bad_setup(Hfi1 *hfi)
     machine_expect_log(hfi->machine, "hfi0: SEND_PIO_INIT_CTXT: *context 160");
     assert_field(hfi1_read(hfi, A_SEND_PIO_INIT_CTXT), SEND_PIO_INIT_CTXT,
                  ERROR, true);
-    hfi1_check_traffic(hfi);
 }
 
 int main(int argc, char **argv)

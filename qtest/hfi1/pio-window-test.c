@@ -5,7 +5,6 @@
  */
 
 #include "qemu/osdep.h"
-#include "common/card.h"
 #include "common/migration.h"
 #include "hfi1/driver.h"
 
@@ -147,6 +146,6 @@ int main(int argc, char **argv)
     hfi1_add_test("/pio-window/restart", test_restart_discards);
     hfi1_add_test("/pio-window/migration", test_migration);
     hfi1_add_test("/pio-window/many-contexts", test_many_contexts);
-    hfi1_add_test("/pio-window/unplug", test_unplug);
+    hfi1_add_test("/pio-window/unplug", test_unplug, .end = STAGE_UNPLUGGED);
     return g_test_run();
 }

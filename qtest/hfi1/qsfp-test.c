@@ -111,10 +111,11 @@ static void test_no_cable(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    hfi1_add_test("/qsfp/copper", test_copper, STAGE_PROBED);
+    hfi1_add_test("/qsfp/copper", test_copper, STAGE_PROBED,
+                  .end = STAGE_PROBED);
     hfi1_add_test("/qsfp/optical", test_optical, STAGE_PROBED,
-                  .properties = "medium=optical");
-    hfi1_add_test("/qsfp/pins", test_pins, STAGE_PROBED);
+                  .properties = "medium=optical", .end = STAGE_PROBED);
+    hfi1_add_test("/qsfp/pins", test_pins, STAGE_PROBED, .end = STAGE_PROBED);
     g_test_add_func("/qsfp/no-cable", test_no_cable);
     return g_test_run();
 }

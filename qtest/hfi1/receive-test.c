@@ -89,6 +89,7 @@ static void test_context_limits_buffers(Hfi1 *hfi)
                 IN_FIELD(RCV_CTXT_CTRL, EGR_BUF_SIZE, 1));
     check_placed(&hfi->verbs, PAGE, 0, 0);
     check_placed(&hfi->verbs, 4, 1, 0);
+    queue_restart(&hfi->verbs);
 }
 
 /* The model takes these in several turns, with no more doorbells. */
@@ -107,6 +108,9 @@ static void test_long_batch(Hfi1 *hfi)
     WAIT_FOR(hfi1_read(hfi, A_DCC_PRF_PORT_RCV_PKTS_CNT) == sent);
     assert_csr(hfi, UNIT_CSR(RCV_HDR_OVFL_CNT, hfi->verbs.index),
                sent - (QUEUE_ENTRIES - 1));
+    for (unsigned i = 1; i < QUEUE_ENTRIES; i++) {
+        queue_expect(&hfi->verbs, packet);
+    }
 }
 
 static void test_bad_setup(Hfi1 *hfi)
@@ -240,7 +244,6 @@ static void test_hold_ends(Hfi1 *hfi)
     WAIT_FOR(hfi1_read(hfi, A_DCC_PRF_PORT_RCV_PKTS_CNT) ==
              2 * QUEUE_ENTRIES + 1);
     hfi1_unfreeze(hfi);
-    hfi1_check_traffic(hfi);
 }
 
 static void test_interrupts(Hfi1 *hfi)

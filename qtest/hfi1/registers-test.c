@@ -136,7 +136,6 @@ static void test_bad_accesses(Hfi1 *hfi)
 
     hfi1_write(hfi, A_CCE_CTRL, R_CCE_CTRL_UNFREEZE_MASK << 1);
     machine_expect_log(hfi->machine, "hfi0: CCE_CTRL: * is not implemented");
-    hfi1_check_traffic(hfi);
 }
 
 static uint64_t awkward_value(void)
@@ -192,17 +191,16 @@ static void test_random_accesses(Hfi1 *hfi)
     slot_function_reset(&hfi->slot);
     settle();
     g_assert_cmpuint(machine_skip_log(hfi->machine), >, 0);
-    hfi1_probe(hfi);
-    hfi1_link_up(hfi);
-    hfi1_check_traffic(hfi);
 }
 
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     hfi1_add_test("/registers/reset-values-and-masks",
-                  test_reset_values_and_masks, STAGE_POWERED);
+                  test_reset_values_and_masks, STAGE_POWERED,
+                  .end = STAGE_POWERED);
     hfi1_add_test("/registers/bad-accesses", test_bad_accesses);
-    hfi1_add_test("/registers/random-accesses", test_random_accesses);
+    hfi1_add_test("/registers/random-accesses", test_random_accesses,
+                  .end = STAGE_POWERED);
     return g_test_run();
 }

@@ -71,6 +71,10 @@ static void test_verbs(Hfi1 *hfi)
     check_route(&hfi->control, HFI1_RCV_IB, PACKET());
     hfi1_modify(hfi, A_RCV_CTRL, R_RCV_CTRL_PORT_ENABLE_MASK, 0);
     check_dropped(hfi, PACKET());
+
+    queue_restart(&hfi->verbs);
+    hfi1_modify(hfi, A_RCV_CTRL, 0,
+                R_RCV_CTRL_QP_MAP_ENABLE_MASK | R_RCV_CTRL_PORT_ENABLE_MASK);
 }
 
 /* From the driver's hdr_len_by_opcode */
@@ -198,6 +202,7 @@ static void test_kdeth(Hfi1 *hfi)
                 PACKET_KDETH(OTHER, 0, .flags = PACKET_NO_HCRC));
     check_error(hfi, HFI1_RTE_KDETH_VERSION,
                 PACKET_KDETH(OTHER, R_KDETH_VERSION_MASK));
+    check_route(&other, HFI1_RCV_EAGER, PACKET_KDETH(OTHER, 0));
 }
 
 static void test_bypass(Hfi1 *hfi)
@@ -211,6 +216,8 @@ static void test_bypass(Hfi1 *hfi)
     hfi1_modify(hfi, A_RCV_BYPASS, R_RCV_BYPASS_CONTEXT_MASK, 0);
     hfi1_modify(hfi, A_RCV_CTRL, R_RCV_CTRL_BYPASS_ENABLE_MASK, 0);
     check_dropped(hfi, PACKET_BYPASS());
+    hfi1_modify(hfi, A_RCV_CTRL, 0, R_RCV_CTRL_BYPASS_ENABLE_MASK);
+    check_route(&hfi->control, HFI1_RCV_BYPASS, PACKET_BYPASS());
 }
 
 typedef struct RsmRule {

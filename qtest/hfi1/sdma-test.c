@@ -231,7 +231,6 @@ static void test_halts(Hfi1 *hfi)
     hfi1_write(hfi, UNIT_CSR(SEND_DMA_TAIL, ENGINE), SDMA_RING_SIZE);
     machine_expect_log(hfi->machine, "*beyond the ring");
     sdma_expect_halt(ring, R_SDMA_ERR_TAIL_OUT_OF_BOUNDS_MASK);
-    hfi1_check_traffic(hfi);
 }
 
 static uint64_t ahg_control(Hfi1AhgMode mode, size_t header_bytes)

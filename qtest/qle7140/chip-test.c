@@ -150,6 +150,9 @@ static void test_counters(Qle *qle)
     qle_write(qle, A_HW_DIAG_CTRL, R_HW_DIAG_CTRL_COUNTER_WR_ENABLE_MASK);
     qle_write(qle, A_RX_DATA_PKT_CNT, 7);
     assert_csr(qle, A_RX_DATA_PKT_CNT, 7);
+
+    qle_expect_link(qle, QLE_LINK_UP, QLE_ARMED);
+    qle_link_command(qle, QLE_CMD_ACTIVATE, 0);
 }
 
 static void test_reset(Qle *qle)
@@ -159,9 +162,6 @@ static void test_reset(Qle *qle)
     assert_csr(qle, A_ERR_STATUS, R_ERR_RESET_NEGATED_MASK);
     assert_csr(qle, A_TX_DATA_PKT_CNT, 0);
     WAIT_FOR(!link_is_up(&qle->peer->cable.link));
-    qle_probe(qle);
-    qle_link_up(qle);
-    qle_check_traffic(qle);
 }
 
 static void test_unplug(Qle *qle)
@@ -175,12 +175,15 @@ static void test_unplug(Qle *qle)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    qle_add_test("/chip/registers", test_registers, STAGE_POWERED);
-    qle_add_test("/chip/interrupts", test_interrupts, STAGE_PROBED);
+    qle_add_test("/chip/registers", test_registers, STAGE_POWERED,
+                 .end = STAGE_POWERED);
+    qle_add_test("/chip/interrupts", test_interrupts, STAGE_PROBED,
+                 .end = STAGE_PROBED);
     qle_add_test("/chip/freeze", test_freeze_behind_a_lost_mask);
-    qle_add_test("/chip/eeprom", test_eeprom, STAGE_POWERED);
+    qle_add_test("/chip/eeprom", test_eeprom, STAGE_POWERED,
+                 .end = STAGE_POWERED);
     qle_add_test("/chip/counters", test_counters);
-    qle_add_test("/chip/reset", test_reset);
-    qle_add_test("/chip/unplug", test_unplug);
+    qle_add_test("/chip/reset", test_reset, .end = STAGE_POWERED);
+    qle_add_test("/chip/unplug", test_unplug, .end = STAGE_UNPLUGGED);
     return g_test_run();
 }

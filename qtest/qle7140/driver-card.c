@@ -5,7 +5,6 @@
  */
 
 #include "qemu/osdep.h"
-#include "common/card.h"
 #include "qle7140/driver.h"
 
 static void attach(Card *card, unsigned slot)

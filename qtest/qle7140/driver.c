@@ -212,18 +212,6 @@ uint64_t qle_expect(Qle *qle, unsigned context, const Packet *packet)
     return rhf;
 }
 
-void qle_check_traffic(Qle *qle)
-{
-    const Packet *packets[] = { PACKET(), PACKET(.payload_bytes = TEST_MTU) };
-
-    for (size_t i = 0; i < ARRAY_SIZE(packets); i++) {
-        qle_send(qle, i * FIRST_LARGE, packets[i]);
-        peer_expect(qle->peer, packets[i]);
-        peer_send(qle->peer, packets[i]);
-        qle_expect(qle, 0, packets[i]);
-    }
-}
-
 void qle_probe(Qle *qle)
 {
     slot_capture_msi(&qle->slot);
@@ -246,33 +234,4 @@ void qle_probe(Qle *qle)
     qle_write(qle, A_CONTROL, R_CONTROL_LINK_ENABLE_MASK);
     qle_write(qle, A_INT_MASK, UINT64_MAX);
     qle_expect_link(qle, QLE_POLLING, QLE_DOWN);
-}
-
-static void run_test(const void *data)
-{
-    const QleTest *test = data;
-    Qle qle = { .peer = peer_new(PEER_SHARED_MEMORY) };
-    g_autofree char *chardev = peer_chardev_option(qle.peer);
-
-    qle.machine = machine_start(
-        "%s -device qle7140,id=hfi0,bus=rp0,chardev=cable,guid=%llu", chardev,
-        TEST_GUID);
-    slot_init(&qle.slot, qle.machine, 0);
-    qle.peer->fabric = WIRE_FABRIC_INFINIBAND;
-    peer_connect(qle.peer);
-    if (test->stage != STAGE_POWERED) {
-        qle_probe(&qle);
-    }
-    if (test->stage == STAGE_ACTIVE) {
-        qle_link_up(&qle);
-    }
-    test->run(&qle);
-    machine_stop(qle.machine);
-    peer_free(qle.peer);
-}
-
-void qle_register_test(const char *path, const QleTest *test)
-{
-    g_test_add_data_func_full(path, g_memdup2(test, sizeof(*test)), run_test,
-                              g_free);
 }

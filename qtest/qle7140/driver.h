@@ -9,8 +9,7 @@
 
 #include "qemu/bswap.h"
 #include "hw/qle7140/regs.h"
-#include "common/peer.h"
-#include "common/slot.h"
+#include "common/card.h"
 
 #define TEST_GUID 0x0011750000ff1234ull
 
@@ -42,14 +41,16 @@ typedef struct Qle {
     QleQueue queues[QLE_CONTEXTS];  /* qle_probe() starts the first */
 } Qle;
 
-typedef enum QleStage { STAGE_ACTIVE, STAGE_PROBED, STAGE_POWERED } QleStage;
-
 typedef struct QleTest {
     void (*run)(Qle *qle);
-    QleStage stage;
+    CardStage stage;
+    CardStage end;      /* where the test leaves the card */
 } QleTest;
 
-/* Runs a test on "hfi0" in a new QEMU, cabled to a mock peer. */
+/*
+ * Runs a test on "hfi0" in a new QEMU, cabled to a mock peer. Afterwards the
+ * card must carry traffic, with no more help than its stage calls for.
+ */
 #define qle_add_test(path, ...) \
     qle_register_test(path, &(QleTest) { __VA_ARGS__ })
 void qle_register_test(const char *path, const QleTest *test);

@@ -15,7 +15,7 @@ static void test_driver_sees_down_first(Qle *qle)
     settle();
     g_assert_cmpint(qle->peer->cable.link.local.phase, ==, LINK_POLLING);
     qle_expect_link(qle, QLE_POLLING, QLE_DOWN);
-    qle_expect_link(qle, QLE_LINK_UP, QLE_INIT);
+    qle_link_activate(qle);
     assert_csr(qle, A_IB_LINK_DOWNED_CNT, 0);
 }
 
@@ -75,7 +75,6 @@ static void test_cable_pull(Qle *qle)
     settle();
     qle_inject(qle, "cable-plug");
     qle_link_up(qle);
-    qle_check_traffic(qle);
 }
 
 static void test_loopback(Qle *qle)
@@ -89,6 +88,9 @@ static void test_loopback(Qle *qle)
     qle_expect(qle, 0, smp);
     peer_expect_nothing(qle->peer);
     g_assert_false(link_is_up(&qle->peer->cable.link));
+
+    qle_modify(qle, A_IBC_CTRL, R_IBC_CTRL_LOOPBACK_MASK, 0);
+    qle_expect_link(qle, QLE_POLLING, QLE_DOWN);
 }
 
 int main(int argc, char **argv)
@@ -96,8 +98,9 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     qle_add_test("/link/driver-sees-down-first", test_driver_sees_down_first);
     qle_add_test("/link/states", test_what_each_state_passes, STAGE_PROBED);
-    qle_add_test("/link/disable-and-sleep", test_disable_and_sleep);
+    qle_add_test("/link/disable-and-sleep", test_disable_and_sleep,
+                 .end = STAGE_PROBED);
     qle_add_test("/link/cable-pull", test_cable_pull);
-    qle_add_test("/link/loopback", test_loopback);
+    qle_add_test("/link/loopback", test_loopback, .end = STAGE_PROBED);
     return g_test_run();
 }

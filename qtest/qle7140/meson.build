@@ -2,6 +2,7 @@
 
 harness_sources += files(
   'driver-card.c',
+  'driver-fixture.c',
   'driver.c',
 )
 

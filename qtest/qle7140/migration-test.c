@@ -32,7 +32,6 @@ static void test_mid_send(Qle *qle)
     peer_expect(qle->peer, half);
     qle_expect(qle, 0, held);
     qle_expect_no_interrupt(qle);
-    qle_check_traffic(qle);
 }
 
 static void check_refused(Qle *qle, GBytes *state, size_t offset,
@@ -62,6 +61,8 @@ static void test_damaged(Qle *qle)
     check_refused(qle, state, landmark + FIRST_BUFFER_DWORDS,
                   "*the send buffer is possible");
     g_assert_true(machine_load(qle->machine, state));
+    machine_resume(qle->machine);
+    peer_reconnect(qle->peer);
 }
 
 static void test_loop_without_its_bit(Qle *qle)
@@ -104,7 +105,6 @@ static void test_fixture(Qle *qle)
 
     /* Its queue was wherever this driver put it at the time. */
     qle_start_context(qle, 0);
-    qle_check_traffic(qle);
 }
 
 int main(int argc, char **argv)

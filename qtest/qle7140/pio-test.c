@@ -8,8 +8,8 @@
 #include "qemu/timer.h"
 #include "qle7140/driver.h"
 
-enum { PBC_DWS = 2, FLIPPED = R_AVAIL_GENERATION_MASK,
-       BUSY = R_AVAIL_BUSY_MASK };
+enum { PBC_DWS = 2, SPOILED = 5 };
+enum { FLIPPED = R_AVAIL_GENERATION_MASK, BUSY = R_AVAIL_BUSY_MASK };
 
 static void pulse(Qle *qle, uint64_t bits)
 {
@@ -116,7 +116,6 @@ static void test_abort_and_disarm(Qle *qle)
     assert_csr(qle, A_SEND_BUF_ERR, BIT(2));
     qle_inject(qle, "egress-release");
     peer_expect_nothing(qle->peer);
-    qle_check_traffic(qle);
 }
 
 static void check_refused(Qle *qle, const Packet *packet, const char *message,
@@ -124,18 +123,21 @@ static void check_refused(Qle *qle, const Packet *packet, const char *message,
 {
     uint64_t before = qle_read(qle, counter);
 
-    qle_fill(qle, 5, packet, 0,
+    qle_fill(qle, SPOILED, packet, 0,
              MIN(qle_buffer_dwords(packet), QLE_SMALL_BYTES / 4));
     machine_expect_log(qle->machine, message);
     qle_expect_errors(qle, error);
     assert_csr(qle, counter, before + 1);
-    assert_csr(qle, A_SEND_BUF_ERR, BIT(5));
-    disarm(qle, 5);
+    assert_csr(qle, A_SEND_BUF_ERR, BIT(SPOILED));
+    disarm(qle, SPOILED);
     assert_csr(qle, A_SEND_BUF_ERR, 0);
 }
 
 static void test_mistakes(Qle *qle)
 {
+    uint64_t usual = qle_read(qle, A_IBC_CTRL);
+    const Packet *good = PACKET();
+
     check_refused(qle, PACKET(.cut_to = 12), "*shorter than its headers",
                   R_ERR_SEND_MIN_PKT_LEN_MASK, A_TX_MAX_MIN_LEN_ERR_CNT);
     check_refused(qle, PACKET(.payload_bytes = TEST_MTU), "*does not fit",
@@ -162,6 +164,9 @@ static void test_mistakes(Qle *qle)
     qle_modify(qle, A_IBC_CTRL, R_IBC_CTRL_MAX_PKT_LEN_MASK, 0);
     check_refused(qle, PACKET(), "*longer than IBC_CTRL allows",
                   R_ERR_SEND_MAX_PKT_LEN_MASK, A_TX_MAX_MIN_LEN_ERR_CNT);
+    qle_write(qle, A_IBC_CTRL, usual);
+    qle_send(qle, SPOILED, good);
+    peer_expect(qle->peer, good);
 }
 
 int main(int argc, char **argv)

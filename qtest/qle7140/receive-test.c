@@ -9,7 +9,7 @@
 
 #define psm_word(...) qle_psm_word(USER, __VA_ARGS__)
 
-enum { USER = 1, RC_WRITE_ONLY = 0x0a, RETH_BYTES = 16, PSM_PAYLOAD = 32 };
+enum { USER = 1, RC_WRITE_ONLY = 0x0a, RETH_BYTES = 16 };
 
 static uint64_t deliver(Qle *qle, unsigned context, const Packet *packet)
 {
@@ -33,14 +33,18 @@ static void test_headers_and_wraps(Qle *qle)
 
 static void test_interrupt(Qle *qle)
 {
+    const Packet *packet = PACKET();
+
     qle_write(qle, USER_CSR(RCV_HDR_HEAD, 0), INTERRUPT_AFTER_ONE);
     qle_expect_no_interrupt(qle);
-    peer_send(qle->peer, PACKET());
+    peer_send(qle->peer, packet);
     qle_expect_interrupt(qle, BIT(R_INT_RCV_AVAIL_SHIFT));
-    peer_send(qle->peer, PACKET());
+    peer_send(qle->peer, packet);
     qle_expect_no_interrupt(qle);
     qle_write(qle, USER_CSR(RCV_HDR_HEAD, 0), INTERRUPT_AFTER_ONE | ENTRY_DWS);
     qle_expect_interrupt(qle, BIT(R_INT_RCV_AVAIL_SHIFT));
+    qle_expect(qle, 0, packet);
+    qle_expect(qle, 0, packet);
 }
 
 static void test_verbs_wait_for_room(Qle *qle)
@@ -64,6 +68,14 @@ static void test_verbs_wait_for_room(Qle *qle)
     assert_csr(qle, A_RX_HDR_EGR_OVFL_CNT, 0);
 }
 
+static void check_placed(Qle *qle, const Packet *packet, const uint8_t *place)
+{
+    g_assert_false(deliver(qle, USER, packet) & R_RHF_TID_ERR_MASK);
+    g_assert_cmpmem(place, packet->payload_bytes,
+                    packet->bytes + packet->header_bytes,
+                    packet->payload_bytes);
+}
+
 static void test_psm(Qle *qle)
 {
     const uint64_t slot = QLE_EXPECTED_TIDS +
@@ -81,14 +93,16 @@ static void test_psm(Qle *qle)
     g_assert_true(deliver(qle, USER, expected) & R_RHF_TID_ERR_MASK);
     qle_expect_errors(qle, R_ERR_RCV_BAD_TID_MASK);
     qle_write_tid(qle, slot, page);
-    g_assert_false(deliver(qle, USER, expected) & R_RHF_TID_ERR_MASK);
-    g_assert_cmpmem(page + 400, PSM_PAYLOAD,
-                    expected->bytes + expected->header_bytes, PSM_PAYLOAD);
+    check_placed(qle, expected, page + 400);
 
     /* Past the end of the page, and of the TIDs */
     deliver(qle, USER, PACKET_PSM(psm_word(7, 1020, 0)));
     deliver(qle, USER, PACKET_PSM(psm_word(QLE_EXPECTED_ENTRIES, 0, 0)));
     assert_csr(qle, A_RX_TID_VALID_ERR_CNT, 3);
+    qle_expect_errors(qle, R_ERR_RCV_BAD_TID_MASK);
+
+    memset(page, 0, QLE_PAGE_BYTES);
+    check_placed(qle, expected, page + 400);
 }
 
 static void test_psm_overflows(Qle *qle)
@@ -108,7 +122,11 @@ static void test_psm_overflows(Qle *qle)
     }
     qle_expect_errors(qle, R_ERR_RCV_HDR_FULL_MASK);
     assert_csr(qle, A_RX_HDR_EGR_OVFL_CNT + USER * sizeof(uint64_t), 2);
-    qle_check_traffic(qle);
+
+    for (unsigned i = 1; i < QUEUE_ENTRIES; i++) {
+        qle_expect(qle, USER, packet);
+    }
+    g_assert_false(deliver(qle, USER, packet) & R_RHF_TID_ERR_MASK);
 }
 
 static void check_dropped(Qle *qle, const Packet *packet, uint64_t error,
@@ -171,6 +189,7 @@ static void test_partitions_and_contexts(Qle *qle)
     deliver(qle, 1, PACKET(.qpn = 6));
     deliver(qle, 0, PACKET(.qpn = 5));
     deliver(qle, 0, PACKET(.qpn = 0xffffff, .dlid = MULTICAST_LID));
+    qle_write(qle, A_RCV_BTH_QP, PSM_QPN);
 }
 
 static void test_mistakes(Qle *qle)
@@ -188,7 +207,6 @@ static void test_mistakes(Qle *qle)
 
     qle_write(qle, A_RCV_HDR_ENT_SIZE, ENTRY_DWS);
     qle_start_context(qle, 0);
-    qle_check_traffic(qle);
 }
 
 int main(int argc, char **argv)
