@@ -205,6 +205,10 @@ static void test_slow_writer(Victim *v)
     peer_disconnect(v->peer);
     v->peer->write_limit = 23;
     victim_check_next_peer(v);
+
+    /* Once the link has trained, there is time for a byte at a time. */
+    v->peer->write_limit = 1;
+    victim_check_traffic(v);
 }
 
 /* It stops in the middle of a frame, which holds nothing up, and then dies. */

@@ -101,10 +101,16 @@ void victim_check_next_peer(Victim *victim)
         return;
     }
     peer_poll(victim->peer);
-    WAIT_FOR(link_is_up(&victim->peer->cable.link));
-    rig_activate(victim->rig, PATH(), PORT);
-    rig_check_delivery(victim->rig, BYSTANDER, PORT);
-    rig_check_delivery(victim->rig, PORT, BYSTANDER);
+    rig_check_return(victim->rig, PORT);
+}
+
+void victim_check_traffic(Victim *victim)
+{
+    if (victim->card) {
+        card_check_traffic(victim->card);
+    } else {
+        rig_check_traffic(victim->rig, PORT);
+    }
 }
 
 void victim_send(Victim *victim, const Packet *packet)

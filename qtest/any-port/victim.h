@@ -28,6 +28,7 @@ void victim_expect_link_down(Victim *victim);
 void victim_start_over(Victim *victim);
 /* Connects the peer, brings the link to Active, and checks traffic. */
 void victim_check_next_peer(Victim *victim);
+void victim_check_traffic(Victim *victim);
 
 /* What the victim accepts from the peer, and sends to it */
 #define VICTIM_PACKET(...) PACKET(.dlid = 2, .slid = 1, __VA_ARGS__)

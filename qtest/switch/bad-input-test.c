@@ -59,7 +59,7 @@ static void test_faults(void)
     assert_matches(rig_try_fault(rig, "switch:2 melt"), "*it has drop, *");
     assert_matches(rig_try_fault(rig, "switch:2 drop rate=2"), "*rate=0..1*");
     assert_matches(rig_try_fault(rig, "switch:2 cable-pull x=1"), "*no keys");
-    rig_check_delivery(rig, 1, 2);
+    rig_check_traffic(rig, 2);
     rig_stop(rig);
 }
 
@@ -87,7 +87,15 @@ static void test_peers(void)
     rig_check_delivery(rig, 1, 2);
     g_assert_false(link_is_up(&peer->cable.link));
     peer_disconnect(rig->hosts[2]);
-    WAIT_FOR(link_is_up(&peer->cable.link));
+
+    /* Each port that was wronged serves a good host. */
+    rig_route(rig, PATH(), SWITCH_LID,
+              (uint8_t[IB_SMP_DATA_SIZE]) { 0, 1, 2, 3, 4, 5 });
+    rig_check_return(rig, 5);
+    for (unsigned host = 3; host <= 4; host++) {
+        rig_link(rig, host);
+        rig_check_return(rig, host);
+    }
     rig_stop(rig);
 }
 
@@ -100,7 +108,7 @@ static void test_socket_in_use(void)
 
     g_assert_true(g_pattern_match_simple("*cannot listen*in use", errors));
     rig_link(rig, 3);
-    rig_check_delivery(rig, 1, 2);
+    rig_check_traffic(rig, 2);
     rig_stop(rig);
 }
 

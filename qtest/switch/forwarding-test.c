@@ -35,6 +35,7 @@ static void test_unicast(void)
     rig_pma(rig, IB_MAD_METHOD_SET, IB_GSI_PORT_COUNTERS, clear);
     g_assert_cmpuint(rig_counter(rig, 2, IB_PC_ERR_SWITCH_REL_F), ==, 0);
     g_assert_cmpuint(rig_counter(rig, UINT8_MAX, IB_PC_ERR_RCV_F), ==, 1);
+    rig_check_traffic(rig, 2);
     rig_stop(rig);
 }
 
@@ -86,11 +87,16 @@ static void test_incast(void)
 
     while (sent--) {
         WAIT_FOR(cable_peek(sink, 0, &arrived));
+        g_assert_cmpmem(arrived.data + packet->header_bytes,
+                        arrived.length - packet->header_bytes,
+                        packet->bytes + packet->header_bytes,
+                        packet->payload_bytes);
         marked += arrived.data[BTH_FECN] >> 7;
         cable_pop(sink, 0, &arrived);
     }
     g_assert_cmpuint(marked, >=, 7);
     g_assert_cmpuint(rig_counter(rig, 2, IB_PC_XMT_DISCARDS_F), ==, 0);
+    rig_check_traffic(rig, 2);
     rig_stop(rig);
 }
 
@@ -102,6 +108,11 @@ static void test_lifetime(void)
     flood(rig->hosts[3], stuck);
     rig_check_delivery(rig, 3, 4);
     g_assert_cmpuint(rig_counter(rig, 2, IB_PC_XMT_DISCARDS_F), >, 0);
+
+    /* The lane works again once its host takes packets. */
+    peer_discard(rig->hosts[2]);
+    rig_check_delivery(rig, 3, 2);
+    rig_check_traffic(rig, 2);
     rig_stop(rig);
 }
 
@@ -128,6 +139,9 @@ static void test_trap_until_repressed(void)
     g_usleep(G_USEC_PER_SEC);
     peer_expect_nothing(rig->hosts[1]);
     g_assert_cmpuint(rig_counter(rig, 2, IB_PC_LINK_DOWNED_F), ==, 1);
+
+    rig_link(rig, 2);
+    rig_check_return(rig, 2);
     rig_stop(rig);
 }
 
@@ -188,7 +202,7 @@ static void test_faults(void)
     rig_check_delivery(rig, 1, 2);
     g_assert_false(link_is_up(link));
     rig_fault(rig, "switch:3 cable-plug");
-    WAIT_FOR(link_is_up(link));
+    rig_check_return(rig, 3);
     rig_stop(rig);
 }
 

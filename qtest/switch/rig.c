@@ -288,3 +288,16 @@ void rig_check_delivery(Rig *rig, unsigned from, unsigned to)
     peer_send(rig->hosts[from], packet);
     peer_expect(rig->hosts[to], packet);
 }
+
+void rig_check_traffic(Rig *rig, unsigned host)
+{
+    rig_check_delivery(rig, 1, host);
+    rig_check_delivery(rig, host, 1);
+}
+
+void rig_check_return(Rig *rig, unsigned host)
+{
+    WAIT_FOR(link_is_up(&rig->hosts[host]->cable.link));
+    rig_activate(rig, PATH(), host);
+    rig_check_traffic(rig, host);
+}

@@ -58,5 +58,9 @@ void rig_route(Rig *rig, const uint8_t *path, unsigned lid,
 /* A lone switch on which that many hosts are Active */
 Rig *rig_start_active(unsigned hosts, const char *arguments);
 void rig_check_delivery(Rig *rig, unsigned from, unsigned to);
+/* Likewise both ways, between the manager and @host */
+void rig_check_traffic(Rig *rig, unsigned host);
+/* Waits for a polling host's link, activates it, and checks traffic. */
+void rig_check_return(Rig *rig, unsigned host);
 
 #endif
