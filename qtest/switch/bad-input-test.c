@@ -127,6 +127,31 @@ static Rig *start_for_random_mads(const void *fabric)
     return rig;
 }
 
+/* A manager that has disabled its own port cannot undo that. */
+static Rig *restart_if_cut_off(Rig *rig, const void *fabric)
+{
+    if (link_is_up(&rig->hosts[1]->cable.link)) {
+        return rig;
+    }
+    rig_stop(rig);
+    return start_for_random_mads(fabric);
+}
+
+/* As a new manager would, whatever the last one wrote */
+static void check_programmed_again(Rig *rig)
+{
+    enum { SECOND_HOST_PORT = 4 };
+
+    rig_link(rig, 1);
+    rig_activate(rig, PATH(), 1);
+    rig_enable(rig, PATH(), SECOND_HOST_PORT);
+    rig_link(rig, 2);
+    rig_activate(rig, PATH(), SECOND_HOST_PORT);
+    rig_route(rig, PATH(), SWITCH_LID,
+              (uint8_t[IB_SMP_DATA_SIZE]) { 0, 1, SECOND_HOST_PORT });
+    rig_check_traffic(rig, 2);
+}
+
 /* Well-formed enough to get past the first checks, and random from there. */
 static void test_random_mads(const void *data)
 {
@@ -148,23 +173,25 @@ static void test_random_mads(const void *data)
             mad[i] = any_of(i < MODIFIER + 4 || i % 8 != 1 ? small : attributes,
                             sizeof(small));
         }
-        mad[0] = mad[2] = is_opa ? 0x80 : 1;
+        mad[0] = mad[2] = is_opa ? OPA_MAD_VERSION : 1;
         mad[CLASS] = any_of(classes, sizeof(classes));
         mad[METHOD] = g_test_rand_int_range(1, 3);
         mad[STATUS] &= g_test_rand_bit() ? 0 : UINT8_MAX;
         mad[HOP] = g_test_rand_bit() ? mad[HOP] : 1;
         mad[HOPS] = g_test_rand_bit() ? mad[HOPS] : 1;
         stw_be_p(mad + ATTRIBUTE, any_of(attributes, sizeof(attributes)));
-        if (!link_is_up(&rig->hosts[1]->cable.link)) {
-            /* It has told the switch to disable its port, or to train. */
-            rig_stop(rig);
-            rig = start_for_random_mads(data);
-        }
+        rig = restart_if_cut_off(rig, data);
         rig_exchange(rig, PACKET_PERMISSIVE_LID, mad,
                      4 * g_test_rand_int_range(0, is_opa ? 513 : 65), NULL);
         settle();
+        /* Unread answers would hold up the requests behind them. */
+        peer_discard(rig->hosts[1]);
     }
+    /* Its answer also shows that the last MAD has taken effect. */
     rig_fault(rig, "b:2 link-bounce");
+    settle();
+    rig = restart_if_cut_off(rig, data);
+    check_programmed_again(rig);
     rig_stop(rig);
 }
 

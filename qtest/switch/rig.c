@@ -7,9 +7,21 @@
 #include "qemu/osdep.h"
 #include <glib/gstdio.h>
 #include <sys/prctl.h>
+#include "qemu/bswap.h"
 #include "switch/rig.h"
 
-enum { HOST_GUID = 0x1000, GSI_QPN = 1 };
+enum { HOST_GUID = 0x1000, GSI_QPN = 1, PHYSICAL_POLLING = 2 };
+
+/* libibmad knows only InfiniBand, so these are Omni-Path's offsets. */
+enum { OPA_DR_LIDS = 32, OPA_INITIAL_PATH = 40, OPA_SMP_DATA = 176 };
+/* Of the last byte of a field, in its attribute */
+enum { OPA_PORT_LID = 3, OPA_PORT_STATES = 19, OPA_UNICAST_TOP = 15 };
+enum { OPA_PHYSICAL_SHIFT = 4, OPA_ONE_BLOCK = 1 << 24 };
+
+static bool is_opa(const Rig *rig)
+{
+    return rig->fabric == WIRE_FABRIC_OMNI_PATH;
+}
 
 static void end_with_parent(void *unused)
 {
@@ -168,7 +180,8 @@ void rig_exchange(Rig *rig, unsigned dlid, const uint8_t *mad, size_t length,
     peer_send(rig->hosts[1], &packet);
     while (answer) {
         WAIT_FOR(cable_peek(cable, sc_lane(packet.sc), &arrived));
-        memcpy(answer, arrived.data + packet.header_bytes, IB_MAD_SIZE);
+        memcpy(answer, arrived.data + packet.header_bytes,
+               MIN(IB_MAD_SIZE, arrived.length - packet.header_bytes));
         cable_pop(cable, sc_lane(packet.sc), &arrived);
         /* Traps come in between. */
         answer = mad_get_field(answer, 0, IB_MAD_RESPONSE_F) ? NULL : answer;
@@ -190,18 +203,27 @@ unsigned rig_smp(Rig *rig, const uint8_t *path, unsigned method,
                  unsigned attribute, unsigned modifier, uint8_t *data)
 {
     uint8_t mad[IB_MAD_SIZE] = {}, route[IB_SUBNET_PATH_HOPS_MAX] = { 0, 1 };
+    uint8_t *payload = mad + (is_opa(rig) ? OPA_SMP_DATA : IB_SMP_DATA_OFFS);
     size_t hops = strlen((const char *)path);
 
     memcpy(route + 2, path, hops);
     put_header(mad, IB_SMI_DIRECT_CLASS, method, attribute, modifier);
     mad_set_field(mad, 0, IB_DRSMP_HOPPTR_F, 1);
     mad_set_field(mad, 0, IB_DRSMP_HOPCNT_F, hops + 1);
-    mad_set_field(mad, 0, IB_DRSMP_DRSLID_F, PACKET_PERMISSIVE_LID);
-    mad_set_field(mad, 0, IB_DRSMP_DRDLID_F, PACKET_PERMISSIVE_LID);
-    mad_set_array(mad, 0, IB_DRSMP_PATH_F, route);
-    memcpy(mad + IB_SMP_DATA_OFFS, data, IB_SMP_DATA_SIZE);
+    if (is_opa(rig)) {
+        mad_set_field(mad, 0, IB_MAD_BASEVER_F, OPA_MAD_VERSION);
+        mad_set_field(mad, 0, IB_MAD_CLASSVER_F, OPA_MAD_VERSION);
+        mad_set_field(mad, 0, IB_MAD_ATTRMOD_F, modifier | OPA_ONE_BLOCK);
+        stq_be_p(mad + OPA_DR_LIDS, UINT64_MAX);
+        memcpy(mad + OPA_INITIAL_PATH, route, sizeof(route));
+    } else {
+        mad_set_field(mad, 0, IB_DRSMP_DRSLID_F, PACKET_PERMISSIVE_LID);
+        mad_set_field(mad, 0, IB_DRSMP_DRDLID_F, PACKET_PERMISSIVE_LID);
+        mad_set_array(mad, 0, IB_DRSMP_PATH_F, route);
+    }
+    memcpy(payload, data, IB_SMP_DATA_SIZE);
     rig_exchange(rig, PACKET_PERMISSIVE_LID, mad, sizeof(mad), mad);
-    memcpy(data, mad + IB_SMP_DATA_OFFS, IB_SMP_DATA_SIZE);
+    memcpy(data, payload, IB_SMP_DATA_SIZE);
     return mad_get_field(mad, 0, IB_DRSMP_STATUS_F);
 }
 
@@ -224,11 +246,24 @@ uint64_t rig_counter(Rig *rig, unsigned port, enum MAD_FIELDS field)
     return mad_get_field(data, 0, field);
 }
 
-static void set_field(Rig *rig, const uint8_t *path, unsigned attribute,
-                      unsigned modifier, uint8_t *data, enum MAD_FIELDS field,
-                      unsigned value)
+/* Puts a value of up to a byte where the rig's fabric has the field. */
+static uint8_t *put(Rig *rig, uint8_t *data, enum MAD_FIELDS ib_field,
+                    unsigned opa_offset, uint8_t value)
 {
-    mad_set_field(data, 0, field, value);
+    if (is_opa(rig)) {
+        data[opa_offset] = ib_field == IB_PORT_PHYS_STATE_F ?
+                           value << OPA_PHYSICAL_SHIFT : value;
+    } else {
+        mad_set_field(data, 0, ib_field, value);
+    }
+    return data;
+}
+
+#define BLANK ((uint8_t[IB_SMP_DATA_SIZE]) {})
+
+static void set(Rig *rig, const uint8_t *path, unsigned attribute,
+                unsigned modifier, uint8_t *data)
+{
     g_assert_cmphex(rig_smp(rig, path, IB_MAD_METHOD_SET, attribute, modifier,
                             data), ==, 0);
 }
@@ -238,7 +273,15 @@ bool rig_is_down(Rig *rig, const uint8_t *path, unsigned port)
     uint8_t data[IB_SMP_DATA_SIZE] = {};
 
     rig_smp(rig, path, IB_MAD_METHOD_GET, IB_ATTR_PORT_INFO, port, data);
-    return mad_get_field(data, 0, IB_PORT_STATE_F) == STATE_DOWN;
+    return (is_opa(rig) ? data[OPA_PORT_STATES] % (1 << OPA_PHYSICAL_SHIFT) :
+            mad_get_field(data, 0, IB_PORT_STATE_F)) == STATE_DOWN;
+}
+
+void rig_enable(Rig *rig, const uint8_t *path, unsigned port)
+{
+    set(rig, path, IB_ATTR_PORT_INFO, port,
+        put(rig, BLANK, IB_PORT_PHYS_STATE_F, OPA_PORT_STATES,
+            PHYSICAL_POLLING));
 }
 
 void rig_activate(Rig *rig, const uint8_t *path, unsigned port)
@@ -246,8 +289,8 @@ void rig_activate(Rig *rig, const uint8_t *path, unsigned port)
     /* A host can see the link up before the switch does. */
     WAIT_FOR(!rig_is_down(rig, path, port));
     for (unsigned state = STATE_ARMED; state <= STATE_ACTIVE; state++) {
-        set_field(rig, path, IB_ATTR_PORT_INFO, port,
-                  (uint8_t[IB_SMP_DATA_SIZE]) {}, IB_PORT_STATE_F, state);
+        set(rig, path, IB_ATTR_PORT_INFO, port,
+            put(rig, BLANK, IB_PORT_STATE_F, OPA_PORT_STATES, state));
     }
 }
 
@@ -256,13 +299,15 @@ void rig_route(Rig *rig, const uint8_t *path, unsigned lid,
 {
     uint8_t data[IB_SMP_DATA_SIZE] = {};
 
-    mad_set_field(data, 0, IB_PORT_SMLID_F, 1);
-    set_field(rig, path, IB_ATTR_PORT_INFO, 0, data, IB_PORT_LID_F, lid);
-    set_field(rig, path, IB_ATTR_SWITCH_INFO, 0, (uint8_t[IB_SMP_DATA_SIZE]) {},
-              IB_SW_LINEAR_FDB_TOP_F, IB_SMP_DATA_SIZE - 1);
-    memcpy(data, ports, sizeof(data));
-    g_assert_cmphex(rig_smp(rig, path, IB_MAD_METHOD_SET, IB_ATTR_LINEARFORWTBL,
-                            0, data), ==, 0);
+    if (!is_opa(rig)) {
+        mad_set_field(data, 0, IB_PORT_SMLID_F, 1);
+    }
+    set(rig, path, IB_ATTR_PORT_INFO, 0,
+        put(rig, data, IB_PORT_LID_F, OPA_PORT_LID, lid));
+    set(rig, path, IB_ATTR_SWITCH_INFO, 0,
+        put(rig, BLANK, IB_SW_LINEAR_FDB_TOP_F, OPA_UNICAST_TOP,
+            IB_SMP_DATA_SIZE - 1));
+    set(rig, path, IB_ATTR_LINEARFORWTBL, 0, memcpy(data, ports, sizeof(data)));
 }
 
 Rig *rig_start_active(unsigned hosts, const char *arguments)

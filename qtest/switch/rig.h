@@ -11,7 +11,7 @@
 #include <infiniband/mad.h>
 #include "common/peer.h"
 
-enum { RIG_HOSTS = 48, SWITCH_LID = 60 };
+enum { RIG_HOSTS = 48, SWITCH_LID = 60, OPA_MAD_VERSION = 0x80 };
 enum { STATE_DOWN = 1, STATE_INIT, STATE_ARMED, STATE_ACTIVE };
 
 typedef struct Rig {
@@ -38,7 +38,7 @@ Peer *rig_new_host(Rig *rig, unsigned host);
 /* Also connects it, and trains its link. */
 Peer *rig_link(Rig *rig, unsigned host);
 
-/* The rest is for InfiniBand. A path is the ports after the first switch. */
+/* A path is the ports after the first switch. */
 #define PATH(...) ((const uint8_t[IB_SUBNET_PATH_HOPS_MAX]) { __VA_ARGS__ })
 
 /* Sends a MAD, and unless @answer is NULL waits for one. */
@@ -47,15 +47,17 @@ void rig_exchange(Rig *rig, unsigned dlid, const uint8_t *mad, size_t length,
 /* Returns the status; @data is replaced by the answer's. */
 unsigned rig_smp(Rig *rig, const uint8_t *path, unsigned method,
                  unsigned attribute, unsigned modifier, uint8_t *data);
+/* These two, and traps, are for InfiniBand only. */
 void rig_pma(Rig *rig, unsigned method, unsigned attribute, uint8_t *data);
 uint64_t rig_counter(Rig *rig, unsigned port, enum MAD_FIELDS field);
 
 bool rig_is_down(Rig *rig, const uint8_t *path, unsigned port);
+void rig_enable(Rig *rig, const uint8_t *path, unsigned port);
 void rig_activate(Rig *rig, const uint8_t *path, unsigned port);
 /* Gives a switch a LID, and a port for each of the first 64 LIDs. */
 void rig_route(Rig *rig, const uint8_t *path, unsigned lid,
                const uint8_t ports[IB_SMP_DATA_SIZE]);
-/* A lone switch on which that many hosts are Active */
+/* A lone InfiniBand switch on which that many hosts are Active */
 Rig *rig_start_active(unsigned hosts, const char *arguments);
 void rig_check_delivery(Rig *rig, unsigned from, unsigned to);
 /* Likewise both ways, between the manager and @host */
