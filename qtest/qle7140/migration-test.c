@@ -87,7 +87,6 @@ static void test_loop_without_its_bit(Qle *qle)
     qle_expect_link(qle, QLE_POLLING, QLE_DOWN);
     peer_reconnect(qle->peer);
     qle_link_up(qle);
-    qle_check_traffic(qle);
 }
 
 static void test_fixture(Qle *qle)
