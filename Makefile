@@ -10,7 +10,7 @@ PACKAGES = scripts/build-packages.txt lab/host-packages.txt
 PYTEST = HFI_BUILD="$(BUILD)" /usr/bin/python3 -m pytest -p no:cacheprovider
 # These replace their QEMUs or run no driver, so coverage cannot follow them.
 UNTRACED = test_failures or test_lab or test_pause or test_snapshots or \
-	test_repros or test_debugging or migration
+	test_repros or test_debugging
 
 .PHONY: all compile demo check lint qtest bench slow-tests coverage clean \
 	check-packages driver-tests sanitized fuzz line-coverage in-tree-tests \

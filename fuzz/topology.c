@@ -6,7 +6,7 @@
 
 #include "qemu/osdep.h"
 #include "qapi/error.h"
-#include "common/machine.h"
+#include "common/file.h"
 #include "../switch/switch.h"
 #include "input.h"
 

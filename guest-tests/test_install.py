@@ -49,16 +49,24 @@ def assert_demo_ran(output):
     assert len(re.findall(r"(?m)^n[01] +Active", output)) == 2
 
 
+def complete(root, *arguments):
+    words = ("hfi-lab", *arguments)
+    return root.run(
+        ". /usr/share/bash-completion/completions/hfi-lab; "
+        f"COMP_CWORD={len(arguments)}; COMP_WORDS=({' '.join(words)}); "
+        f"_hfi_complete hfi-lab {words[-1]} {words[-2]}; "
+        "echo ${COMPREPLY[*]}").split()
+
+
 def test_package(installed):
     assert_demo_ran(installed.run("hfi-lab demo"))
     assert "sdma-pad" in installed.run("hfi-lab repro --list")
     assert "FOLDER" in installed.run("hfi-switch --help")
     assert "hfi-lab up" in installed.run(
         "zcat /usr/share/man/man1/hfi-lab.1.gz").replace("\\-", "-")
-    assert installed.run(
-        ". /usr/share/bash-completion/completions/hfi-lab; COMP_CWORD=1; "
-        "COMP_WORDS=(hfi-lab re); _hfi_complete hfi-lab re hfi-lab; "
-        "echo ${COMPREPLY[*]}") == "repro restart restore\n"
+    assert complete(installed, "re") == ["repro", "restart", "restore"]
+    assert complete(installed, "up", "--card", "q") == ["qle7140"]
+    assert complete(installed, "up", "--cable", "p") == ["peer"]
 
 
 def test_own_guests_under_qemu_and_libvirt(installed):

@@ -55,12 +55,12 @@ def test_ipoib_large_mtu_and_connected_mode(spare_lab):
     ipoib.set_mode(spare_lab.internals(), "datagram")
     with statistics(spare_lab, "n1") as receiver:
         send_over_tcp(spare_lab)
-    assert SIZE // 10236 <= receiver[AIP_RULE] < SIZE // 4096
+    assert SIZE // ipoib.MTUS["datagram"] <= receiver[AIP_RULE] < SIZE // 4096
 
     ipoib.set_mode(spare_lab.internals(), "connected")
     with opcodes_received(spare_lab, "n1") as opcodes:
         send_over_tcp(spare_lab)
-    assert opcodes[RC_SEND_MIDDLE] >= SIZE // 65520
+    assert opcodes[RC_SEND_MIDDLE] >= SIZE // ipoib.MTUS["connected"]
     for node in NODES:
         expect_complaint(spare_lab, node, "multicast packet drops")
 

@@ -9,8 +9,9 @@ _hfi_lab_choices() {
 
     case $COMP_CWORD,$command,$2,$3 in
     1,*) "$program" --help | sed -n 's/^    \([a-z-]\+\)\( .*\)\?$/\1/p' ;;
-    *,--card) echo hfi1 qle7140 rxe ;;
-    *,--cable) echo shm tcp peer ;;
+    *,--card | *,--cable)
+        "$program" up --help | sed -n "s/^  $3 //p" | tr '{,|}' ' '
+        ;;
     *,-*,*) "$program" "$command" --help | grep -oE -e '--[a-z-]+' ;;
     2,repro,*) "$program" repro --list | grep -oE '^[^ ]+' ;;
     3,fault,*) "$program" fault --list | grep -oE '^[a-z0-9-]+' ;;

@@ -5,13 +5,8 @@
 #
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-# shellcheck disable=SC2034 # for the scripts that source this
-QEMU_SERIES=10.0
-
-die() {
-    echo "error: $*" >&2
-    exit 1
-}
+# shellcheck source=scripts/common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 # The suite that has QEMU $QEMU_SERIES for this machine.
 qemu_suite() {

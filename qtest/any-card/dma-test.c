@@ -173,6 +173,7 @@ static void test_polling_guest(Card *card)
         }
         card->type->expect(card, packet);
     }
+    card_check_traffic(card);
 }
 
 int main(int argc, char **argv)

@@ -6,6 +6,7 @@
 
 #include "qemu/osdep.h"
 #include <sys/wait.h>
+#include "common/file.h"
 #include "common/machine.h"
 
 #define FIRST_FREE_BYTE (1 * MiB)

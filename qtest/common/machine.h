@@ -9,7 +9,6 @@
 
 #include "qemu/units.h"
 #include "libqtest.h"
-#include "common/file.h"
 #include "common/wait.h"
 
 #define MACHINE_RAM_BYTES (128 * MiB)

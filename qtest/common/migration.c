@@ -6,6 +6,7 @@
 
 #include "qemu/osdep.h"
 #include <zlib.h>
+#include "common/file.h"
 #include "common/migration.h"
 
 static bool status_is(Machine *machine, const char *status)

@@ -7,6 +7,7 @@
 
 #include "qemu/osdep.h"
 #include "qobject/qlist.h"
+#include "common/file.h"
 #include "common/migration.h"
 #include "hfi1/driver.h"
 

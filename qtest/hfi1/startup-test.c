@@ -6,6 +6,7 @@
 
 #include "qemu/osdep.h"
 #include <glib/gstdio.h>
+#include "common/file.h"
 #include "common/machine.h"
 
 /*

@@ -61,8 +61,8 @@ void hfi_card_post_load(HfiCard *card);
 /* card-work.c */
 
 /*
- * For each region: a vCPU can decode an access just before the card goes, and
- * the monitor can make one after a saved state has been refused.
+ * For each region that is more than storage: a vCPU can decode an access just
+ * before the card goes, and the monitor can make one after a refused load.
  */
 bool hfi_card_accepts(void *opaque, hwaddr addr, unsigned size, bool is_write,
                       MemTxAttrs attrs);
