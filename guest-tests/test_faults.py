@@ -119,7 +119,7 @@ def test_one_percent_dropped_and_one_corrupted(hurt_lab):
     def picked():
         return json.loads(hurt_lab.check("inspect", "n1", "--json"))["faults"]
 
-    before = picked()
+    before, errors = picked(), hurt_lab.ports()[0]["errors"]
     with (hw_counting(hurt_lab, "n1", "TxDropped") as sender,
           hw_counting(hurt_lab, "n0", "RxICrcErr") as receiver):
         inject(hurt_lab, "drop rate=0.01 seed=1", "corrupt rate=0.01 seed=2")
@@ -129,6 +129,7 @@ def test_one_percent_dropped_and_one_corrupted(hurt_lab):
     assert sender["TxDropped"] == after["dropped"] - before["dropped"] > 10
     assert (receiver["RxICrcErr"]
             == after["corrupted"] - before["corrupted"] > 10)
+    assert hurt_lab.ports()[0]["errors"] - errors == receiver["RxICrcErr"]
     await_message(hurt_lab, "rhf .* icrc", "n0")
 
 

@@ -123,6 +123,16 @@ def test_soft_roce(rxe_lab):
     assert_data_flows(rxe_lab)
     assert [(port["device"], port["received_packets"] > 100)
             for port in rxe_lab.ports()] == [("rxe0", True)] * 2
+    for command in (("inspect", "n0"), ("fault", "n0", "drop")):
+        assert "has no emulated card" in rxe_lab.run(*command).stderr
+
+
+@pytest.mark.parametrize("device, kind", [("hfi1", "sdma-halt"),
+                                          ("qle7140", "spurious-interrupt")])
+def test_fault_list_needs_no_lab(new_lab, device, kind):
+    listed = new_lab.check("fault", "--list", device)
+    assert re.search(rf"(?m)^{kind} ", listed)
+    assert re.search(r"(?m)^counter .*\n +name=.* \(required\)$", listed)
 
 
 def test_demo(new_lab, tmp_path):

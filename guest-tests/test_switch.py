@@ -141,6 +141,8 @@ def check_infiniband_tools(lab):
     each = sum(port_counters(lab, port + 1)[1] for port in range(size))
     assert each <= int(fields(lab.exec("n0", "perfquery", "-a",
                                        lid))["PortXmitPkts"]) < each + 1000
+    assert lab.run("fault", "switch:99", "clear").stderr.startswith(
+        "hfi-lab: hfi-switch failed: port 99 is not one of")
     lab.check("fault", "switch:2", "corrupt", "count=3")
     lab.run("exec", "n1", "--", "ping", "-c5", "-i0.2", "n0")
     errors = lab.run("exec", "n0", "--", "ibqueryerrors").stdout

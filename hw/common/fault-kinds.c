@@ -13,10 +13,15 @@
 
 static bool find_counter(const HfiFault *fault, CsrName *counter, Error **errp)
 {
-    const char *name = hfi_fault_text(fault, "name");
+    g_autofree char *given = g_strdup(hfi_fault_text(fault, "name"));
     g_autoptr(GString) aliases = g_string_new(NULL);
+    const char *name = given;
     Error *err = NULL;
 
+    /* hw_counters marks the narrow ones so. */
+    if (g_str_has_suffix(given, ",32")) {
+        *strrchr(given, ',') = '\0';
+    }
     for (const HfiCounterAlias *alias = fault->owner->class->counters;
          alias->name; alias++) {
         name = g_ascii_strcasecmp(alias->name, name) ? name : alias->reg;

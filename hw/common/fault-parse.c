@@ -371,6 +371,8 @@ char *hfi_faults_help(const HfiFaults *faults)
             g_string_append_printf(help, "%21s %s=%s", "", key->name, valid);
             if (key->preset) {
                 g_string_append_printf(help, " (default: %s)", key->preset);
+            } else if (key->required) {
+                g_string_append(help, " (required)");
             }
             g_string_append_c(help, '\n');
         }

@@ -52,7 +52,7 @@ def _netdev_cable(config: "Config", node: int) -> list[str]:
 
 
 def _our_card(device: str, first_guid: int, module: str, source: str,
-              sm_log: str, fabric: str) -> Card:
+              sm_log: str, fabric: str, *more_errors: str) -> Card:
     return Card(
         module=module, source=source, load_step="load-card", sm_log=sm_log,
         fabric=fabric,
@@ -64,7 +64,7 @@ def _our_card(device: str, first_guid: int, module: str, source: str,
             "port_rcv_errors", "port_rcv_remote_physical_errors",
             "port_xmit_discards", "port_xmit_constraint_errors",
             "port_rcv_constraint_errors", "local_link_integrity_errors",
-            "excessive_buffer_overrun_errors")))
+            "excessive_buffer_overrun_errors")) + more_errors)
 
 
 def _virtio_net_device(port: int) -> str:
@@ -75,7 +75,9 @@ def _virtio_net_device(port: int) -> str:
 
 CARDS = {
     "hfi1": _our_card("hfi1", 0x0011750101000001, "hfi1", "hw/hfi1",
-                      OPA_FM_LOG, "omni-path"),
+                      OPA_FM_LOG, "omni-path",
+                      # No counter of the port's has the bad ICRCs.
+                      "../../hw_counters/RxICrcErr,32"),
     "qle7140": _our_card("qle7140", 0x0011750000ff0001, "ib_qib", "hw/qib",
                          "/var/log/opensm.log", "infiniband"),
     "rxe": Card(

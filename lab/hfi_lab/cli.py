@@ -42,8 +42,9 @@ def _parser() -> argparse.ArgumentParser:
     add_up_options(up)
     up.add_argument("--cold", action="store_true",
                     help="boot afresh, and neither use nor save a snapshot")
-    command("exec", "run a command in a guest", node=True).add_argument(
-        "argv", nargs=argparse.REMAINDER, metavar="-- CMD [ARG...]")
+    execute = command("exec", "run a command in a guest", node=True)
+    execute.add_argument("argv", nargs=argparse.REMAINDER, metavar="CMD")
+    execute.usage = "%(prog)s [-h] NODE -- CMD [ARG...]"
     command("shell", "open a shell in a guest", node=True)
     command("status", "show each port's state and counters").add_argument(
         "--json", action="store_true", help="print JSON")
@@ -113,7 +114,7 @@ def _use_lab(args: argparse.Namespace, build_dir: str) -> int:
         return print_reply(lab.node(args.node), args.json)
     if args.command == "inspect":
         from .inspection import inspect
-        inspect(lab.node(args.node), args.json)
+        inspect(lab, args.node, args.json)
         return 0
     if args.command == "fault":
         from pathlib import Path

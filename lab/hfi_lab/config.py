@@ -5,8 +5,9 @@
 import json
 from dataclasses import asdict, dataclass, field
 
+from .cards import CARDS
 from .report import LabError
-from .state import Lab
+from .state import Lab, Node
 
 SM_NODE = 0
 
@@ -54,3 +55,11 @@ class Config:
                 return Config(**json.load(file))
             except (ValueError, TypeError) as error:
                 raise LabError(f"{file.name} is damaged: {error}") from None
+
+
+def node_with_our_card(lab: Lab, name: str) -> Node:
+    node, card = lab.node(name), Config.load(lab).card
+    if not CARDS[card].fabric:
+        raise LabError(f"a lab with --card {card} has no emulated card to "
+                       "inspect or to give faults")
+    return node

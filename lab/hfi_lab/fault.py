@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from . import switch
+from .config import node_with_our_card
 from .qmp import CARD, ask, card_property
 from .report import LabError
 from .state import Lab, Node
@@ -31,7 +32,7 @@ def inject(lab: Lab, build: Path, target: str, kind: str,
     if ":" in target:
         switch.inject(lab, build, [target, kind, *settings])
         return
-    node, request = lab.node(target), {"kind": kind}
+    node, request = node_with_our_card(lab, target), {"kind": kind}
     for setting in settings:
         key, equals, value = setting.lower().partition("=")
         if not equals:

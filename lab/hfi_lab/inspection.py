@@ -5,9 +5,10 @@
 import json
 from typing import Any
 
+from .config import node_with_our_card
 from .qmp import ask, card_property
 from .report import print_columns
-from .state import Node
+from .state import Lab
 
 SECTIONS = ("link", "send-contexts", "send-buffers", "sdma-engines",
             "receive-contexts", "interrupts", "errors", "counters", "faults")
@@ -30,7 +31,8 @@ def _table(section: Any) -> list[list[str]]:
                         for row in section]
 
 
-def inspect(node: Node, as_json: bool) -> None:
+def inspect(lab: Lab, name: str, as_json: bool) -> None:
+    node = node_with_our_card(lab, name)
     card = ask(node, "qom-get", card_property("inspect"))
     if as_json:
         print(json.dumps(card, indent=2, sort_keys=True))

@@ -32,7 +32,7 @@ class PortStatus:
 def _read_ports(node: Node, pid: int, card: Card) -> list[PortStatus]:
     devices: dict[str, dict[str, str]] = {}
     for device, name, value in re.findall(
-            r"^(\w+)/ports/1/([\w/]+):(.*)$",
+            r"^(\w+)/ports/1/([^:\n]+):(.*)$",
             capture(node, "hfi-node", "read-ports", "state", "lid",
                     card.sent_counter, card.received_counter,
                     *card.error_counters, timeout=TIMEOUT), re.MULTILINE):

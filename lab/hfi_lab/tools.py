@@ -17,5 +17,7 @@ def run_tool(*argv: str | Path, stdin: bytes = b"",
     done = subprocess.run(argv, input=stdin, capture_output=True, cwd=cwd,
                           env={**os.environ, "PATH": path})
     if done.returncode:
-        raise LabError(f"{argv[0]} failed: {printable(done.stderr).strip()}")
+        name = Path(argv[0]).name
+        reason = printable(done.stderr).strip().removeprefix(f"{name}: ")
+        raise LabError(f"{name} failed: {reason}")
     return done.stdout

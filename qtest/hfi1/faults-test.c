@@ -357,6 +357,8 @@ static void test_counter(Hfi1 *hfi)
     assert_csr(hfi, A_DCC_PRF_PORT_XMIT_PKTS_CNT, UINT64_MAX);
     hfi1_inject(hfi, "counter name=RxICrcErr add=0x100000005");
     assert_csr(hfi, ARRAY_CSR(RCV_COUNTER_ARRAY32, HFI1_RCV_ICRC_ERR_CNT), 5);
+    hfi1_inject(hfi, "counter name=RxICrcErr,32 add=1");
+    assert_csr(hfi, ARRAY_CSR(RCV_COUNTER_ARRAY32, HFI1_RCV_ICRC_ERR_CNT), 6);
 }
 
 static void test_unplug(Hfi1 *hfi)
