@@ -20,7 +20,15 @@ const char *machine_binary(void)
            g_test_get_filename(G_TEST_BUILT, "..", "qemu-hfi", NULL);
 }
 
-/* Returns the next whole line that is not a trace event, or NULL. */
+bool machine_line_is_aside(const char *line)
+{
+    /* A QEMU built with ASan says this of its coroutines. */
+    return strstr(line, "ASan doesn't fully support makecontext") ||
+           (g_getenv("QTEST_TRACE") &&
+            g_regex_match_simple("^[a-z0-9]+_[a-z0-9_]+ ", line, 0, 0));
+}
+
+/* Returns the next whole line that is not an aside, or NULL. */
 static char *next_log_line(Machine *machine)
 {
     for (;;) {
@@ -38,8 +46,7 @@ static char *next_log_line(Machine *machine)
             return NULL;
         }
         g_strchomp(line);
-        if (!g_getenv("QTEST_TRACE") ||
-            !g_regex_match_simple("^[a-z0-9]+_[a-z0-9_]+ ", line, 0, 0)) {
+        if (!machine_line_is_aside(line)) {
             return g_steal_pointer(&line);
         }
         g_test_message("%s", line);

@@ -54,6 +54,8 @@ static inline uint64_t machine_address(const Machine *machine, const void *ram)
 void machine_expect_log(Machine *machine, const char *pattern);
 /* Returns how many lines there were. */
 unsigned machine_skip_log(Machine *machine);
+/* No test need expect these: trace events, and what ASan always says. */
+bool machine_line_is_aside(const char *line);
 
 void machine_assert_property(Machine *machine, const char *id,
                              const char *property, const char *value);

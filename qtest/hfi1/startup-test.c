@@ -84,12 +84,14 @@ static void test_mistake(const void *data)
     g_autofree char *output = NULL;
     g_autofree char *errors = NULL;
     g_auto(GStrv) lines = NULL;
+    char **message;
 
     g_assert_cmpint(run(mistake->command, &output, &errors), ==, EXIT_FAILURE);
     g_test_message("%s", g_strchomp(errors));
     lines = g_strsplit(errors, "\n", -1);
-    g_assert_cmpuint(g_strv_length(lines), ==, 1 + mistake->hint_lines);
-    g_assert_true(g_pattern_match_simple(mistake->message, lines[0]));
+    message = lines + (lines[0] && machine_line_is_aside(lines[0]));
+    g_assert_cmpuint(g_strv_length(message), ==, 1 + mistake->hint_lines);
+    g_assert_true(g_pattern_match_simple(mistake->message, message[0]));
 }
 
 static void test_help(void)
