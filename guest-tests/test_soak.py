@@ -2,6 +2,7 @@
 #
 # SPDX-License-Identifier: GPL-2.0-or-later
 
+import mmap
 import os
 import random
 import re
@@ -9,11 +10,11 @@ import signal
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from driver import plug_n1_again, wait_for_active, wait_for_ipoib
-from harness import NODES, wait_until
-from hfi_lab import host_usage
+from harness import MIB, NODES, wait_until
 from mpi import netpipe_command
 from traffic import assert_data_flows, run_verifier
 
@@ -29,6 +30,8 @@ FAULTS = ("link-bounce", "freeze", "send-halt", "sdma-halt engine=0",
           "drop rate=0.02 count=20", "corrupt rate=0.02 count=20", "pause")
 # n1 is killed now and then, so it is n0's QEMU that must stay flat.
 KILL_EVERY = 25
+# What QEMU allocates for each block of guest code, until its cache is full
+TCG_INDEX_BYTES = 40
 
 
 def run_verbs(lab, chance):
@@ -68,9 +71,24 @@ def descriptors(lab, index):
     return len(os.listdir(f"/proc/{lab.ports()[index]['pid']}/fd"))
 
 
+def writable_bytes(pid):
+    """Mapped and not resident, or the host's reclaim could hide a leak."""
+    total, is_stack = 0, False
+    for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+        addresses, access = line.split()[:2]
+        start, end = (int(text, 16) for text in addresses.split("-"))
+        # Worker threads come and go, and a guard page precedes each stack.
+        if "w" in access and not is_stack:
+            total += end - start
+        is_stack = access == "---p" and end - start == mmap.PAGESIZE
+    return total
+
+
 def usage(lab):
-    node = lab.internals().node("n0")
-    return host_usage.memory_mib(node), descriptors(lab, 0)
+    jit = lab.qmp("n0", "x-query-jit")["human-readable-text"]
+    blocks = int(re.search(r"TB count +(\d+)", jit)[1])
+    memory = writable_bytes(lab.ports()[0]["pid"]) - blocks * TCG_INDEX_BYTES
+    return round(memory / MIB, 2), descriptors(lab, 0)
 
 
 def one_round(lab, chance, fault):
@@ -110,7 +128,7 @@ def test_random_faults(new_lab):
     print(*sorted(outcomes.items()), sep="\n")
     # The first third warms TCG's caches, and the card's rings.
     memory, files = zip(*samples[len(samples) // 3:])
-    assert max(memory) - memory[0] < 4
+    assert max(memory) - memory[0] < 2
     assert len(set(files)) == 1
 
 
