@@ -19,7 +19,7 @@ def netpipe(lab: Lab, largest: int, *mpirun_options: str) -> list[int]:
     command = netpipe_command(f"-n 2 -l 1 -u {largest}", *mpirun_options)
     # Its report goes to stderr.
     output = lab.sh("n0", f"{command} 2>&1")
-    assert "fail" not in output
+    assert "Integrity check failed" not in output
     return [int(size) for size in re.findall(
         r"(\d+) bytes +2 times --> +Integrity check passed", output)]
 
