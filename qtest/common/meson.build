@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 harness_sources = fabric_sources + files(
+  'capture.c',
   'card.c',
   'file.c',
   'iommu.c',

@@ -7,6 +7,7 @@
 
 #include "qemu/osdep.h"
 #include "qobject/qlist.h"
+#include "common/capture.h"
 #include "common/file.h"
 #include "common/migration.h"
 #include "hfi1/driver.h"
@@ -92,56 +93,15 @@ static void test_inspect_changes_nothing(Hfi1 *hfi)
     peer_reconnect(hfi->peer);
 }
 
-typedef struct QEMU_PACKED CaptureHeader {
-    uint32_t magic;
-    uint16_t major, minor;
-    uint32_t zone, accuracy, snap_length, link_type;
-} CaptureHeader;
-
-typedef struct QEMU_PACKED CaptureRecord {
-    uint32_t seconds, microseconds, saved_length, length;
-    uint64_t erf_time;
-    uint8_t erf_type, erf_flags;
-    uint16_t erf_length, erf_losses, erf_wire_length;
-    uint8_t port, received, reserved[6];
-    uint64_t pbc_or_rhf;
-    uint8_t packet[];
-} CaptureRecord;
-
-/* Returns the PBC or RHF, and moves @next on. */
-static uint64_t check_record(const uint8_t **next, bool received,
-                             const Packet *packet)
-{
-    enum { ERF_OPA_SNC = 28 };
-    const CaptureRecord *record = (const CaptureRecord *)*next;
-    size_t bytes = sizeof(*record) + packet_wire_bytes(packet);
-    size_t erf_bytes = bytes - offsetof(CaptureRecord, erf_time);
-
-    g_assert_cmpuint(record->saved_length, ==, erf_bytes);
-    g_assert_cmpuint(record->length, ==, erf_bytes);
-    g_assert_cmpuint(record->erf_time >> 32, ==, record->seconds);
-    g_assert_cmpuint(record->erf_type, ==, ERF_OPA_SNC);
-    g_assert_cmpuint(be16_to_cpu(record->erf_length), ==, erf_bytes);
-    g_assert_cmpuint(be16_to_cpu(record->erf_wire_length), ==,
-                     bytes - offsetof(CaptureRecord, port));
-    g_assert_cmpuint(record->received, ==, received);
-    g_assert_cmpmem(record->packet, packet->length, packet->bytes,
-                    packet->length);
-    *next += bytes;
-    return record->pbc_or_rhf;
-}
-
 static int capture_fd;
 
 static void test_capture(Hfi1 *hfi)
 {
-    enum { LINKTYPE_ERF = 197 };
     g_autofree char *path = anonymous_file_path(capture_fd);
     const Packet *sent = PACKET(), *bypass = PACKET_BYPASS();
     const Packet *held = PACKET(.flags = PACKET_BAD_ICRC, .payload_bytes = 0);
     g_autoptr(GBytes) file = NULL;
-    const CaptureHeader *header;
-    const uint8_t *next;
+    const uint8_t *next, *start;
     size_t size;
 
     /* Packets that have to wait appear once, when they move. */
@@ -155,14 +115,14 @@ static void test_capture(Hfi1 *hfi)
     settle();
 
     file = read_file(path);
-    header = g_bytes_get_data(file, &size);
-    g_assert_cmphex(header->magic, ==, 0xa1b2c3d4);
-    g_assert_cmpuint(header->link_type, ==, LINKTYPE_ERF);
-    next = (const uint8_t *)(header + 1);
-    g_assert_cmphex(check_record(&next, false, sent), ==, hfi1_pbc(sent));
-    g_assert_cmphex(check_record(&next, false, bypass), ==, hfi1_pbc(bypass));
-    assert_field(check_record(&next, true, held), RHF, ICRC_ERR, true);
-    g_assert_cmpuint(next - (const uint8_t *)header, ==, size);
+    start = g_bytes_get_data(file, &size);
+    next = capture_first_record(file);
+    g_assert_cmphex(capture_check_record(&next, false, sent), ==,
+                    hfi1_pbc(sent));
+    g_assert_cmphex(capture_check_record(&next, false, bypass), ==,
+                    hfi1_pbc(bypass));
+    assert_field(capture_check_record(&next, true, held), RHF, ICRC_ERR, true);
+    g_assert_cmpuint(next - start, ==, size);
 
     peer_expect(hfi->peer, sent);
     peer_expect(hfi->peer, bypass);

@@ -6,6 +6,9 @@
 
 #include "qemu/osdep.h"
 #include "qemu/bswap.h"
+#include "common/capture.h"
+#include "common/file.h"
+#include "hw/hfi1/regs.h"
 #include "switch/rig.h"
 
 enum { TRAP_LINK_CHANGED = 128, BTH_FECN = 12, SAMPLES_RESULT_EXTENDED = 0x1e };
@@ -254,6 +257,32 @@ static void test_fabric_with_a_loop(void)
     rig_stop(rig);
 }
 
+/* Wireshark takes a packet's format from an RHF, which a switch makes up. */
+static void test_omni_path_capture(void)
+{
+    const Packet *plain = PACKET(.payload_bytes = 1000);
+    const Packet *bypass = PACKET_BYPASS(.payload_bytes = 1000);
+    int fd = anonymous_file("capture", 0);
+    g_autofree char *path = anonymous_file_path(fd);
+    g_autofree char *option = g_strconcat("--capture=", path, NULL);
+    Rig *rig = rig_start(WIRE_FABRIC_OMNI_PATH, option, NULL);
+    g_autoptr(GBytes) file = NULL;
+    const uint8_t *next;
+
+    peer_send(rig_link(rig, 1), plain);
+    peer_send(rig->hosts[1], bypass);
+    WAIT_FOR(lseek(fd, 0, SEEK_END) > plain->length + bypass->length);
+    rig_stop(rig);
+
+    file = read_file(path);
+    next = capture_first_record(file);
+    g_assert_cmphex(capture_check_record(&next, true, plain), ==,
+                    FIELD_DP64(0, RHF, TYPE, HFI1_RCV_IB));
+    g_assert_cmphex(capture_check_record(&next, true, bypass), ==,
+                    FIELD_DP64(0, RHF, TYPE, HFI1_RCV_BYPASS));
+    close(fd);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -264,6 +293,7 @@ int main(int argc, char **argv)
     g_test_add_func("/forwarding/trap", test_trap_until_repressed);
     g_test_add_func("/forwarding/samples", test_samples);
     g_test_add_func("/forwarding/faults", test_faults);
+    g_test_add_func("/forwarding/omni-path-capture", test_omni_path_capture);
     g_test_add_func("/forwarding/loop", test_fabric_with_a_loop);
     return g_test_run();
 }
