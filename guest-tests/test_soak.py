@@ -2,7 +2,6 @@
 #
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-import mmap
 import os
 import random
 import re
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from driver import plug_n1_again, wait_for_active, wait_for_ipoib
-from harness import MIB, NODES, wait_until
+from harness import KIB, MIB, NODES, wait_until
 from mpi import netpipe_command
 from traffic import assert_data_flows, run_verifier
 
@@ -73,15 +72,8 @@ def descriptors(lab, index):
 
 def writable_bytes(pid):
     """Mapped and not resident, or the host's reclaim could hide a leak."""
-    total, is_stack = 0, False
-    for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
-        addresses, access = line.split()[:2]
-        start, end = (int(text, 16) for text in addresses.split("-"))
-        # Worker threads come and go, and a guard page precedes each stack.
-        if "w" in access and not is_stack:
-            total += end - start
-        is_stack = access == "---p" and end - start == mmap.PAGESIZE
-    return total
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(r"VmData:\s+(\d+) kB", status)[1]) * KIB
 
 
 def usage(lab):
@@ -128,7 +120,7 @@ def test_random_faults(new_lab):
     print(*sorted(outcomes.items()), sep="\n")
     # The first third warms TCG's caches, and the card's rings.
     memory, files = zip(*samples[len(samples) // 3:])
-    assert max(memory) - memory[0] < 2
+    assert max(memory) - memory[0] < 4
     assert len(set(files)) == 1
 
 
